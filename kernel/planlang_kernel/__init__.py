@@ -1,0 +1,1 @@
+"""The kernel: all durable state, all money and all model calls."""

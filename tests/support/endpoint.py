@@ -1,0 +1,106 @@
+"""A chat completions server on loopback that answers as a test tells it to, and counts requests."""
+
+import json
+import threading
+import time
+from dataclasses import dataclass, field
+from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+
+
+@dataclass
+class Request:
+    path: str
+    headers: dict
+    body: dict
+
+    @property
+    def text(self):
+        """All messages, joined."""
+        return "\n".join(message.get("content") or "" for message in self.body["messages"])
+
+    @property
+    def last(self):
+        return self.body["messages"][-1]["content"]
+
+
+@dataclass
+class Response:
+    """A raw HTTP response, for what a plain answer can't express."""
+
+    body: object
+    status: int = 200
+    headers: dict = field(default_factory=dict)
+
+
+def completion(text, *, finish_reason="stop", usage=None):
+    choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": finish_reason}
+    return Response({"choices": [choice], **({"usage": usage} if usage else {})})
+
+
+def error(status, message="no", *, code=None, headers=None):
+    return Response({"error": {"message": message, "code": code}}, status, headers or {})
+
+
+class Endpoint:
+    """`answer(request)` gives a `Response`, a text, or any other value to send as JSON text."""
+
+    def __init__(self, answer=lambda request: "ok"):
+        self.answer = answer
+        self.requests = []
+        self._server = _Server(("127.0.0.1", 0), _Handler)
+        self._server.endpoint = self
+        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+
+    def __enter__(self):
+        threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
+        return self
+
+    def __exit__(self, *_):
+        self._server.shutdown()
+        self._server.server_close()
+
+    def wait_for_requests(self, count, seconds=30):
+        deadline = time.monotonic() + seconds
+        while len(self.requests) < count:
+            assert time.monotonic() < deadline, f"only {len(self.requests)} of {count} requests came"
+            time.sleep(0.01)
+
+    def respond(self, request):
+        self.requests.append(request)
+        answer = self.answer(request)
+        if isinstance(answer, Response):
+            return answer
+        text = answer if isinstance(answer, str) else json.dumps(answer)
+        usage = {"prompt_tokens": len(request.text) // 3 + 1, "completion_tokens": len(text) // 3 + 1}
+        return completion(text, usage=usage)
+
+
+class _Server(ThreadingHTTPServer):
+    request_queue_size = 512
+    block_on_close = False
+
+
+class _Handler(BaseHTTPRequestHandler):
+    protocol_version = "HTTP/1.1"
+    disable_nagle_algorithm = True
+
+    def do_POST(self):
+        body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
+        headers = {name.lower(): value for name, value in self.headers.items()}
+        response = self.server.endpoint.respond(Request(self.path, headers, body))
+        data = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
+        self.send_response(response.status)
+        for name, value in {"Content-Type": "application/json", **response.headers}.items():
+            self.send_header(name, value)
+        self.send_header("Content-Length", str(len(data)))
+        self.end_headers()
+        self.wfile.write(data)
+
+    def handle(self):
+        try:
+            super().handle()
+        except ConnectionError:
+            self.close_connection = True
+
+    def log_message(self, *_):
+        pass
