@@ -1,0 +1,1 @@
+"""The gRPC protocol between clients, the interpreter and the kernel."""

@@ -1,0 +1,35 @@
+"""Money as it crosses the wire: exact decimals, written as text."""
+
+from decimal import Decimal, InvalidOperation
+
+from planlang_proto.errors import invalid
+from planlang_proto.v1.settings_pb2 import Model
+
+_MILLION = 1_000_000
+_LARGEST = Decimal(10) ** 12
+_FINEST = Decimal(10) ** -12
+
+
+def amount_text(amount: Decimal) -> str:
+    """The shortest plain spelling: no exponent and no trailing zeros."""
+    return format(amount.normalize(), "f")
+
+
+def parse_amount(text: str, what: str) -> Decimal:
+    """An amount from a caller, who is told about `what` if it is no usable number."""
+    try:
+        amount = Decimal(text)
+        if 0 <= amount <= _LARGEST:
+            return abs(amount).quantize(_FINEST, rounding="ROUND_DOWN")
+    except InvalidOperation:
+        pass
+    raise invalid("BAD_AMOUNT", f"{what} must be a number from 0 to {_LARGEST:,}, not {text[:40]!r}")
+
+
+def call_price(model: Model, input_tokens: int, output_tokens: int) -> Decimal:
+    """What one call of this size costs."""
+    per_million = (
+        Decimal(model.price_per_million_input or 0) * input_tokens
+        + Decimal(model.price_per_million_output or 0) * output_tokens
+    )
+    return Decimal(model.price_per_call or 0) + per_million / _MILLION

@@ -1,0 +1,53 @@
+"""Cutting what is too large for one message into several."""
+
+from collections.abc import Iterable, Iterator
+
+from planlang_proto.v1.work_pb2 import File, SkippedFile, Work
+
+# A character takes at most four bytes, and other languages' clients stop at 4 MiB a message.
+PART_CHARACTERS = 400_000
+
+
+def text_chunks(text: str) -> Iterator[str]:
+    """At least one chunk, so that an empty text is sent too."""
+    for start in range(0, max(len(text), 1), PART_CHARACTERS):
+        yield text[start : start + PART_CHARACTERS]
+
+
+def work_parts(work: Work) -> Iterator[Work]:
+    """`work` as parts that give it back when they are joined in order."""
+    part, size = Work(columns=work.columns), 0
+    for piece in _pieces(work):
+        if size >= PART_CHARACTERS:
+            yield part
+            part, size = Work(), 0
+        if isinstance(piece, File):
+            part.files.append(piece)
+        elif isinstance(piece, SkippedFile):
+            part.skipped.append(piece)
+        else:
+            part.rows_json.append(piece)
+        size += len(piece) if isinstance(piece, str) else piece.ByteSize()
+    yield part
+
+
+def join_work(parts: Iterable[Work]) -> Work:
+    """One work, with each file whole and the files sorted by path."""
+    work = Work()
+    texts: dict[str, list[str]] = {}
+    for part in parts:
+        for file in part.files:
+            texts.setdefault(file.path, []).append(file.text)
+        work.skipped.extend(part.skipped)
+        work.columns.extend(part.columns)
+        work.rows_json.extend(part.rows_json)
+    work.files.extend(File(path=path, text="".join(texts[path])) for path in sorted(texts))
+    return work
+
+
+def _pieces(work: Work) -> Iterator[File | SkippedFile | str]:
+    for file in work.files:
+        for chunk in text_chunks(file.text):
+            yield File(path=file.path, text=chunk)
+    yield from work.skipped
+    yield from work.rows_json
