@@ -1,0 +1,23 @@
+"""What is known about the run that a plan is checked for."""
+
+from __future__ import annotations
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from planlang.work import Work
+
+
+@dataclass(frozen=True)
+class Context:
+    work: Work | None = None
+    work_known: bool = False
+    """Tells the two meanings of `work=None` apart: a run without work, or nobody said what the work is."""
+    roles: tuple[str, ...] | None = None
+    """The configured model roles, if known."""
+    args: Mapping[str, object] | None = None
+    """The run's parameters, if known."""
+    max_lines: int = 300
+    max_characters: int = 24_000

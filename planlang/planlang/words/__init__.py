@@ -1,0 +1,20 @@
+"""The words that a plan can use, one file per family. Their code is in the interpreter."""
+
+from __future__ import annotations
+
+from typing import TYPE_CHECKING
+
+from planlang.words import core, files
+from planlang.words.word import Family, Word
+
+if TYPE_CHECKING:
+    from planlang.work import WorkKind
+
+FAMILIES: tuple[Family, ...] = (core.FAMILY, files.FAMILY)
+
+__all__ = ["FAMILIES", "Family", "Word", "words_for"]
+
+
+def words_for(kind: WorkKind | None) -> tuple[Word, ...]:
+    """The words of a run over that kind of work; `None` is a run without work."""
+    return tuple(word for family in FAMILIES if family.work in (None, kind) for word in family.words)

@@ -1,0 +1,30 @@
+"""How a word is described. The language sheet and name resolution both read these descriptions."""
+
+from __future__ import annotations
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from planlang.work import WorkKind
+
+
+@dataclass(frozen=True)
+class Word:
+    name: str
+    signature: str
+    """As it would follow `def`, or just the name for a value."""
+    meaning: str
+    """Written for a lead model, with the shape of what is returned."""
+    workers: str = ""
+    """How many workers a call starts. Empty for none."""
+    reserved: bool = True
+    """Whether rebinding it is refused. False for words newer than the first release, so that they break no plan."""
+
+
+@dataclass(frozen=True)
+class Family:
+    name: str
+    work: WorkKind | None
+    """The kind of work that its words need, or `None` if every plan has them."""
+    words: tuple[Word, ...]
