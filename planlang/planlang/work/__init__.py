@@ -1,0 +1,11 @@
+"""The material that a plan works on. The analyser and the interpreter both measure it here."""
+
+from typing import Literal
+
+from planlang.work.folder import Folder, Span
+from planlang.work.table import Table
+
+Work = Folder | Table
+WorkKind = Literal["files", "table"]
+
+__all__ = ["Folder", "Span", "Table", "Work", "WorkKind"]

@@ -1,0 +1,94 @@
+"""A folder of text files, as workers are shown it."""
+
+import re
+from collections.abc import Mapping
+from functools import cached_property
+from typing import ClassVar, Literal, NamedTuple
+
+from planlang.work.packing import cut_lines, pack_stable, pack_tight
+from planlang.work.tokens import bytes_in, size_of
+
+_RANGE = re.compile(r"(.+):([0-9]{1,9})-([0-9]{1,9})", re.DOTALL)
+_REMEMBERED_PACKINGS = 16
+
+
+class Span(NamedTuple):
+    """Lines of one file, counted from 1, with both ends included."""
+
+    path: str
+    first: int
+    last: int
+
+
+class Folder:
+    """An *entry* of a shard is a path, or `path:first-last` for a piece of a large file."""
+
+    kind: ClassVar[Literal["files"]] = "files"
+
+    def __init__(self, texts: Mapping[str, str]) -> None:
+        self.texts = texts
+        self.paths = sorted(texts)
+        self._packings: dict[tuple[int, bool], list[list[str]]] = {}
+        self._sizes: dict[str, int] = {}
+
+    @cached_property
+    def line_counts(self) -> dict[str, int]:
+        return {path: text.count("\n") + (not text.endswith("\n")) for path, text in self.texts.items()}
+
+    def lines(self, path: str) -> list[str]:
+        # Not `splitlines`: editors don't count a form feed as a line end.
+        return self.texts[path].removesuffix("\n").split("\n")
+
+    def span(self, entry: str) -> Span | None:
+        """The lines that an entry names, or `None` if the folder has no such lines."""
+        if entry in self.texts:
+            return Span(entry, 1, self.line_counts[entry])
+        match = _RANGE.fullmatch(entry)
+        if match and match[1] in self.texts:
+            first, last = int(match[2]), min(int(match[3]), self.line_counts[match[1]])
+            if 1 <= first <= last:
+                return Span(match[1], first, last)
+        return None
+
+    def render(self, span: Span) -> str:
+        """A header, then numbered lines."""
+        lines = self.lines(span.path)[span.first - 1 : span.last]
+        numbered = "".join(f"{number}| {line}\n" for number, line in enumerate(lines, span.first))
+        return self._header(span) + numbered + "\n"
+
+    def size(self, entry: str) -> int:
+        """Bytes of an entry's rendering."""
+        if entry not in self._sizes:
+            span = self.span(entry)
+            if span is None:
+                raise KeyError(entry)
+            self._sizes[entry] = size_of(self.render(span))
+        return self._sizes[entry]
+
+    def shards(self, tokens: int, stable: bool = True) -> list[list[str]]:
+        """Every line once, in shards of at most `tokens`. Only a single line can be larger. Don't change them."""
+        if (tokens, stable) not in self._packings:
+            if len(self._packings) >= _REMEMBERED_PACKINGS:
+                self._packings.clear()
+            capacity = bytes_in(tokens)
+            sizes: dict[str, int] = {}
+            for path in self.paths:
+                size = self.size(path)
+                sizes |= {path: size} if size <= capacity else self._pieces(path, capacity)
+            self._packings[tokens, stable] = (pack_stable if stable else pack_tight)(sizes, capacity)
+        return self._packings[tokens, stable]
+
+    def _pieces(self, path: str, capacity: int) -> dict[str, int]:
+        lines = self.lines(path)
+        sizes = [size_of(line) + len(f"{number}| \n") for number, line in enumerate(lines, 1)]
+        frame = size_of(f"=== {path} (lines {len(lines)} to {len(lines)}) ===\n\n")
+        pieces = {}
+        for start, end in cut_lines(lines, sizes, capacity - frame):
+            entry = f"{path}:{start + 1}-{end}"
+            header = self._header(Span(path, start + 1, end))
+            pieces[entry] = self._sizes[entry] = size_of(header) + sum(sizes[start:end]) + 1
+        return pieces
+
+    def _header(self, span: Span) -> str:
+        whole = span.first == 1 and span.last == self.line_counts[span.path]
+        return f"=== {span.path}{'' if whole else f' (lines {span.first} to {span.last})'} ===\n"
