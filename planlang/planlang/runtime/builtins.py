@@ -1,6 +1,6 @@
-"""The built-ins of the language. They are Python's own, but for those that make an iterator."""
+"""The built-ins of the language. They are Python's own, but for those that run a plan's code between items."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import Any
 
 from planlang.runtime.loops import watch, watched
@@ -25,11 +25,28 @@ def _reversed(items: Any, /) -> Iterator[Any]:
     return watch(reversed(items), items) if isinstance(items, list) else reversed(items)
 
 
-_WATCHING = {"iter": _iter, "enumerate": _enumerate, "zip": _zip, "reversed": _reversed}
+def _extreme(pick: Callable[..., Any]) -> Callable[..., Any]:
+    def extreme(*values: Any, **options: Any) -> Any:
+        # A `key` function could grow the list for ever.
+        if len(values) == 1 and "key" in options:
+            return pick(watched(values[0]), **options)
+        return pick(*values, **options)
+
+    return extreme
+
+
+_WATCHING: dict[str, Callable[..., Any]] = {
+    "iter": _iter,
+    "enumerate": _enumerate,
+    "zip": _zip,
+    "reversed": _reversed,
+    "min": _extreme(min),
+    "max": _extreme(max),
+}
 for _name, _function in _WATCHING.items():
     _function.__qualname__ = _name  # What Python calls it in the message for a wrong argument.
 
-_FUNCTIONS = (abs, all, any, divmod, isinstance, len, max, min, next, round, sorted, sum)
+_FUNCTIONS = (abs, all, any, divmod, isinstance, len, next, round, sorted, sum)
 _TYPES = (bool, dict, float, int, list, range, set, str, tuple)
 
 BUILTINS: dict[str, object] = {builtin.__name__: builtin for builtin in _FUNCTIONS + _TYPES} | _WATCHING

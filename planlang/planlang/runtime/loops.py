@@ -17,10 +17,7 @@ def watched(items: Any) -> Any:
 
 
 def watch(iterator: Iterator[Any], items: list[Any]) -> Iterator[Any]:
-    return _while_length_is(len(items), iterator, items)
-
-
-def _while_length_is(length: int, iterator: Iterator[Any], items: list[Any]) -> Iterator[Any]:
+    length = len(items)  # Read at the first step: until then, nothing is looping.
     for item in iterator:
         if len(items) != length:
             break

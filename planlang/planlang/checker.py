@@ -1,0 +1,69 @@
+"""Checks a plan without running it: its size, then its syntax, then its names."""
+
+import ast
+import re
+from dataclasses import dataclass
+
+from planlang.context import Context
+from planlang.diagnostics import Diagnostic
+from planlang.names.attributes import check_attributes
+from planlang.names.recursion import check_recursion
+from planlang.names.resolution import check_names, outer_names
+from planlang.names.scopes import Scopes
+from planlang.reporter import Reporter
+from planlang.source import Source
+from planlang.syntax import parse
+from planlang.syntax.placement import check_placement
+
+_NOT_TEXT = re.compile("[\0\ud800-\udfff]")
+
+
+@dataclass(frozen=True)
+class Checked:
+    diagnostics: tuple[Diagnostic, ...]
+    """In order of position."""
+    tree: ast.Module | None
+    """What `ast.parse` would give. `None` if the syntax has a mistake."""
+
+    @property
+    def ok(self) -> bool:
+        return all(diagnostic.severity != "error" for diagnostic in self.diagnostics)
+
+
+def check(source: str, context: Context) -> Checked:
+    """Takes any text, and never raises."""
+    reporter = Reporter(Source(source))
+    if not (_is_small(reporter, context) and _is_text(reporter)):
+        return Checked(reporter.diagnostics(), None)
+    parsed = parse(reporter)
+    faithful = not reporter.diagnostics()
+    if tree := parsed.tree:
+        scopes = Scopes(tree)
+        check_placement(tree, reporter)
+        check_names(tree, scopes, parsed.excused, context, reporter)
+        check_attributes(tree, scopes, outer_names(context), reporter)
+        check_recursion(tree, scopes, reporter)
+    return Checked(reporter.diagnostics(), parsed.tree if faithful else None)
+
+
+def _is_small(reporter: Reporter, context: Context) -> bool:
+    source = reporter.source
+    lines, characters = len(source.lines), len(source.text) - 1
+    if lines > context.max_lines:
+        where = source.offset(context.max_lines + 1)
+        message = f"The plan has {lines:,} lines, and the limit is {context.max_lines:,}."
+    elif characters > context.max_characters:
+        where = context.max_characters
+        message = f"The plan has {characters:,} characters, and the limit is {context.max_characters:,}."
+    else:
+        return True
+    reporter.error(where, "too-long", message, "Shorten it: loop over data instead of repeating code or prompts.")
+    return False
+
+
+def _is_text(reporter: Reporter) -> bool:
+    found = _NOT_TEXT.search(reporter.source.text)
+    if found:
+        message = f"The character U+{ord(found[0]):04X} can't stand anywhere in a plan."
+        reporter.error(found.start(), "bad-character", message, "Remove it, and save the plan as UTF-8 text.")
+    return not found

@@ -1,0 +1,70 @@
+"""Compiles a checked plan through RestrictedPython, to run against `planlang.runtime`."""
+
+import ast
+import pickle
+import re
+import warnings
+from types import CodeType
+from typing import Any
+
+from RestrictedPython import RestrictingNodeTransformer, compile_restricted_exec
+
+from planlang.checker import Checked
+from planlang.runtime import PLAN_FILENAME
+
+
+class _Policy(RestrictingNodeTransformer):
+    """RestrictedPython's policy, less the rewrites that would change what a plan means.
+
+    Attributes and loops still go through hooks, and unknown syntax is still refused. Items, unpacking and calls
+    need no hook, since a plan holds only plain data and functions.
+    """
+
+    def _unchanged(self, node: ast.AST) -> Any:
+        return self.node_contents_visit(node)
+
+    # The stock rules evaluate `a, b = c = f()` twice, refuse `x[k] += 1`, and treat `print`, `printed`,
+    # `exec` and `eval` as special, though a plan may bind those names itself.
+    visit_Assign = visit_AugAssign = visit_Subscript = visit_Call = _unchanged
+
+    def visit_Name(self, node: ast.Name) -> Any:
+        self.check_name(node, node.id)
+        return node
+
+    def check_name(self, node: Any, name: str | None, allow_magic_methods: bool = False) -> None:
+        if name and name.startswith("_") and name != "_":
+            self.error(node, f"{name} could reach a hook")
+
+    def guard_iter(self, node: ast.For | ast.comprehension) -> Any:
+        self.node_contents_visit(node)
+        hook = ast.copy_location(ast.Name("_getiter_", ast.Load()), node.iter)
+        node.iter = ast.copy_location(ast.Call(hook, [node.iter], []), node.iter)
+        return node
+
+    # Annotations are never evaluated.
+
+    def visit_AnnAssign(self, node: ast.AnnAssign) -> Any:
+        node.annotation = ast.copy_location(ast.Constant(None), node.annotation)
+        return self.node_contents_visit(node)
+
+    def visit_arg(self, node: ast.arg) -> Any:
+        node.annotation = None
+        return node
+
+    def visit_FunctionDef(self, node: ast.FunctionDef) -> Any:
+        node.returns = None
+        return super().visit_FunctionDef(node)
+
+
+def compile_plan(checked: Checked) -> CodeType:
+    if not checked.ok or checked.tree is None:
+        raise ValueError("a plan with errors can't be compiled")
+    # Python's own remarks, as on `x is 1`, would go to this process's stderr.
+    warnings.filterwarnings("ignore", category=SyntaxWarning, module=re.escape(PLAN_FILENAME))
+    # The policy rewrites in place. This copies faster than `deepcopy`, and with less recursion.
+    tree = pickle.loads(pickle.dumps(checked.tree))
+    compiled = compile_restricted_exec(tree, PLAN_FILENAME, dont_inherit=True, policy=_Policy)
+    if compiled.code is None:
+        raise ValueError(f"RestrictedPython refused a checked plan: {'; '.join(compiled.errors)}")
+    code: CodeType = compiled.code
+    return code

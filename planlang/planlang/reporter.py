@@ -1,0 +1,78 @@
+"""Where every phase of the checker leaves its diagnostics."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+from typing import Literal
+
+from planlang.diagnostics import Diagnostic
+from planlang.source import Located, Source
+
+Code = Literal[
+    "attribute",
+    "bad-argument",
+    "bad-character",
+    "bad-literal",
+    "bad-parameter",
+    "bad-target",
+    "f-string",
+    "indentation",
+    "large-integer",
+    "misplaced-statement",
+    "missing-result",
+    "missing-work",
+    "rebound-word",
+    "recursion",
+    "refused-assert",
+    "refused-async",
+    "refused-class",
+    "refused-decorator",
+    "refused-del",
+    "refused-format",
+    "refused-global",
+    "refused-import",
+    "refused-literal",
+    "refused-match",
+    "refused-operator",
+    "refused-power",
+    "refused-raise",
+    "refused-try",
+    "refused-walrus",
+    "refused-while",
+    "refused-with",
+    "refused-yield",
+    "syntax",
+    "too-deep",
+    "too-long",
+    "unclosed",
+    "undefined-name",
+    "underscore-name",
+]
+
+_LONGEST_QUOTE = 40
+
+
+class Reporter:
+    def __init__(self, source: Source) -> None:
+        self.source = source
+        self._found: dict[Diagnostic, None] = {}
+
+    def error(self, where: int | Located, code: Code, message: str, help: str) -> None:
+        """`where` is a node, or an offset in the source."""
+        offset = where if isinstance(where, int) else self.source.offset(where.lineno, where.col_offset)
+        self._found[Diagnostic("error", code, *self.source.position(offset), message, help)] = None
+
+    def diagnostics(self) -> tuple[Diagnostic, ...]:
+        return tuple(sorted(self._found, key=lambda found: (found.line, found.column)))
+
+
+def quoted(text: str) -> str:
+    """A piece of the plan, short and printable, for use in a message."""
+    shown = "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text[:_LONGEST_QUOTE])
+    return f"`{shown}{'...' if len(text) > _LONGEST_QUOTE else ''}`"
+
+
+def nearest(name: str, known: Iterable[str]) -> str | None:
+    """What a misspelt name was probably meant to be."""
+    by_folded = {candidate.casefold(): candidate for candidate in sorted(known)}
+    matches = get_close_matches(name.casefold(), by_folded, n=1, cutoff=0.7)
+    return by_folded[matches[0]] if matches else None
