@@ -1,0 +1,42 @@
+"""List prices and context sizes of known models, from the data that genai-prices ships. Nothing is fetched."""
+
+from datetime import UTC, datetime, timedelta
+from decimal import Decimal
+
+from planlang_kernel.config.values import ModelConfig, Prices, is_loopback
+
+
+def look_up(model: ModelConfig) -> tuple[Prices | None, int | None]:
+    """The dearest prices in USD that can apply today, and the context window."""
+    # A name alone says nothing of the price: only the provider's own address does.
+    if is_loopback(model.endpoint.host):
+        return None, None
+    # Loading the data takes most of a second.
+    from genai_prices.data_snapshot import get_snapshot
+    from genai_prices.types import TieredPrices
+
+    try:
+        _, known = get_snapshot().find_provider_model(model.name, None, None, model.endpoint.base_url)
+    except LookupError:
+        return None, None
+    context = model.context_tokens or known.context_window
+    midnight = datetime.now(UTC).replace(hour=0, minute=0, second=0, microsecond=0)
+    sheets = [known.get_prices(midnight + timedelta(minutes=30 * step)) for step in range(48) if known.prices]
+
+    def dearest(*keys: str) -> Decimal | None:
+        rates: list[Decimal] = []
+        for rate in (vars(sheet).get(key) for sheet in sheets for key in keys):
+            if isinstance(rate, TieredPrices):
+                rates += [
+                    rate.base,
+                    *(tier.price for tier in rate.tiers if not context or tier.start < context),
+                ]
+            elif rate is not None:
+                rates.append(rate)
+        return max(rates, default=None)
+
+    per_input = dearest("input_mtok", "cache_write_mtok")
+    per_output = dearest("output_mtok", "output_reasoning_mtok")
+    if per_input is None or per_output is None:
+        return None, context
+    return Prices((dearest("requests_kcount") or Decimal(0)) / 1000, per_input, per_output), context
