@@ -1,0 +1,86 @@
+"""`runs`, `show`, `watch` and `result`: the commands that only look."""
+
+from argparse import Namespace
+from dataclasses import asdict
+
+from planlang_client.cli.exits import BY_STATUS, Exit
+from planlang_client.cli.following import follow, lost
+from planlang_client.cli.outcome import conclude, print_result, tell_next_steps, tell_status
+from planlang_client.cli.screen import Screen
+from planlang_client.cli.session import connect
+from planlang_client.errors import UnavailableError
+from planlang_client.reports.progress import Progress
+from planlang_client.reports.quote import quote_lines
+from planlang_client.reports.records import event_record, run_record, run_summary
+from planlang_client.reports.result import gap_lines
+from planlang_client.reports.runs import detail_lines, failed_first, list_lines, thread_lines, worker_lines
+from planlang_client.sdk import Event
+
+
+def runs(options: Namespace, screen: Screen) -> Exit:
+    with connect(options, screen, spends=False) as session:
+        found = list(session.client.list_runs())
+    if screen.as_json:
+        for run in found:
+            screen.record(run_summary(run))
+    elif found:
+        screen.lines(list_lines(found))
+    else:
+        screen.tell(["No runs yet. `planlang audit PATH` or `planlang run PLAN` starts one."])
+    return Exit.DONE
+
+
+def show(options: Namespace, screen: Screen) -> Exit:
+    with connect(options, screen, spends=False) as session:
+        run = session.client.get_run(options.run)
+        if options.thread:
+            thread = session.client.get_thread(run.id, options.thread)
+            screen.result(
+                {"run_id": run.id, "unit": run.unit, **asdict(thread)}, thread_lines(thread, run.unit)
+            )
+            return Exit.DONE
+        workers = failed_first(session.client.list_workers(run.id))
+        outcome = session.client.get_result(run.id)
+        screen.result(
+            {
+                **run_record(run, outcome),
+                "plan": run.quote.plan if run.quote else None,
+                "activity": asdict(run.activity) if run.activity else None,
+                "workers": [asdict(worker) for worker in workers],
+            },
+            [
+                *detail_lines(run),
+                *(quote_lines(run.quote, run.budget, run.unit) if run.quote else ()),
+                *worker_lines(workers, run.unit),
+                *gap_lines(outcome),
+            ],
+        )
+        tell_next_steps(session, run, outcome)
+    return Exit.DONE
+
+
+def watch(options: Namespace, screen: Screen) -> Exit:
+    def print_event(event: Event) -> None:
+        screen.record(event_record(event))
+
+    with connect(options, screen, spends=False) as session:
+        run = session.client.get_run(options.run)
+        progress = Progress(run, "plan", live=screen.animated)
+        try:
+            run = follow(session, run.id, progress, print_event if screen.as_json else None)
+        except KeyboardInterrupt:
+            screen.tell(
+                [f"Stopped watching. The run goes on; to stop it: {session.command('cancel', run.id)}"]
+            )
+            return Exit.DONE
+        except UnavailableError:
+            return lost(session, run.id)
+        conclude(session, run)
+    return BY_STATUS[run.status]
+
+
+def result(options: Namespace, screen: Screen) -> Exit:
+    with connect(options, screen, spends=False) as session:
+        run = session.client.get_run(options.run)
+        tell_status(session, run, print_result(session, run))
+    return BY_STATUS[run.status]

@@ -1,0 +1,75 @@
+"""How a command ends: the run's result, its status, and the next command."""
+
+from collections.abc import Iterator
+
+from planlang_client.cli.session import Session
+from planlang_client.reports.lines import line, unbroken
+from planlang_client.reports.records import run_record
+from planlang_client.reports.result import Place, places, result_lines
+from planlang_client.reports.runs import status_lines
+from planlang_client.sdk import Excerpt, Result, Run
+
+_LINES_AROUND = 2
+_ENDED = ("completed", "partial")
+
+
+def conclude(session: Session, run: Run) -> None:
+    """Ends the following of a run. The raw answers of an unfinished one would bury what to do next."""
+    result = print_result(session, run) if run.status in _ENDED or session.screen.as_json else None
+    tell_status(session, run, result)
+
+
+def print_result(session: Session, run: Run) -> Result:
+    result = session.client.get_result(run.id)
+    if session.screen.as_json:
+        session.screen.record(run_record(run, result))
+    elif run.status in _ENDED or result.answers or result.failures:
+        session.screen.lines(result_lines(result, _excerpts(session, run, result)))
+    return result
+
+
+def tell_status(session: Session, run: Run, result: Result | None = None) -> None:
+    session.screen.tell([line(), *status_lines(run)])
+    tell_next_steps(session, run, result)
+
+
+def tell_next_steps(session: Session, run: Run, result: Result | None = None) -> None:
+    for purpose, (command, *options) in _next_steps(run, result):
+        session.screen.tell(
+            [unbroken((f"{purpose}: ", "dim"), (session.command(command, run.id, *options), "bold"))]
+        )
+
+
+def _next_steps(run: Run, result: Result | None) -> Iterator[tuple[str, list[str]]]:
+    failed = [failure["worker"] for failure in result.failures if failure.get("worker")] if result else []
+    if run.status == "running":
+        yield "To follow it", ["watch"]
+    elif run.status == "held":
+        yield "To run it", ["approve"]
+        yield "To drop it", ["refuse"]
+    elif run.status == "partial" and failed:
+        yield "To see why", ["show", "--thread", failed[0]]
+        yield "To ask the failed workers again", ["resume", "--retry-failed"]
+    elif run.status in ("paused", "cancelled", "interrupted", "failed"):
+        if run.usage.agents:
+            yield "To see the answers so far", ["result"]
+        # A plan's own error, or an answer that a replay lacks, would only come again.
+        if run.status != "failed" or not (run.stop_reason == "plan_error" or run.order.replay):
+            yield "To go on", ["resume", *_higher_limit(run)]
+
+
+def _higher_limit(run: Run) -> list[str]:
+    if run.stop_reason == "max_agents":
+        return ["--max-agents", str(2 * run.max_agents)]
+    if run.stop_reason == "max_cost":
+        allow = run.budget if run.allowance < run.budget else 2 * run.allowance
+        return ["--allow", f"{allow.normalize():f}"]
+    return []
+
+
+def _excerpts(session: Session, run: Run, result: Result) -> dict[Place, Excerpt]:
+    wanted = places(result)
+    if not (wanted and run.order.work_id):
+        return {}
+    ranges = [(path, max(number - _LINES_AROUND, 1), number + _LINES_AROUND) for path, number in wanted]
+    return dict(zip(wanted, session.client.get_excerpts(run.order.work_id, ranges), strict=True))

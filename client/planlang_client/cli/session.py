@@ -1,0 +1,46 @@
+"""A command's connection to the services: those of `--server`, or private ones."""
+
+import contextlib
+import shlex
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from planlang_client import services
+from planlang_client.cli.screen import Screen
+from planlang_client.errors import UnavailableError
+from planlang_client.sdk import Client
+
+
+@dataclass(frozen=True)
+class Session:
+    client: Client
+    screen: Screen
+    private: services.Service | None
+    flags: tuple[str, ...] = ()
+    """What another command needs to reach the same runs."""
+
+    def command(self, *words: str) -> str:
+        """A command to suggest, ready to be pasted."""
+        return shlex.join(["planlang", *words, *self.flags])
+
+
+@contextlib.contextmanager
+def connect(options: Namespace, screen: Screen, *, spends: bool) -> Iterator[Session]:
+    """A command that spends nothing can share a kernel that runs under another configuration."""
+    if options.server:
+        with Client(options.server) as client:
+            try:
+                yield Session(client, screen, None, ("--server", options.server))
+            except UnavailableError as error:
+                if error.reason != "UNREACHABLE":
+                    raise
+                advice = "Start them with `planlang serve`, or leave out --server."
+                raise UnavailableError(error.reason, f"{error}. {advice}") from None
+    else:
+        flags = ("--config", str(options.config)) if options.config else ()
+        with (
+            services.interpreter(config=options.config, any_config=not spends) as private,
+            Client(private.address) as client,
+        ):
+            yield Session(client, screen, private, flags)

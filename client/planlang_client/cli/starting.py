@@ -1,0 +1,135 @@
+"""`demo`, `audit` and `run`: the commands that start a run."""
+
+import tempfile
+from argparse import Namespace
+from dataclasses import replace
+from pathlib import Path
+
+from planlang_client import services
+from planlang_client.cli.exits import Exit
+from planlang_client.cli.following import drive
+from planlang_client.cli.outcome import print_result
+from planlang_client.cli.screen import Screen
+from planlang_client.cli.session import Session, connect
+from planlang_client.errors import InputError
+from planlang_client.jobs.audit import audit_order, builtin_plan
+from planlang_client.jobs.demo import Demo
+from planlang_client.readers.text import path_name, read_text, unreadable
+from planlang_client.reports.lines import line
+from planlang_client.reports.quote import quote_lines, work_lines
+from planlang_client.reports.records import dry_run_record
+from planlang_client.reports.runs import status_lines
+from planlang_client.sdk import Client, Order, Run, read_folder
+
+_LIVE_ENDPOINT = "  export LLM_BASE_URL=https://HOST/v1 LLM_API_KEY=KEY LLM_MODEL=NAME"
+_NO_MODEL = (
+    f"no model endpoint is configured. Name any OpenAI-compatible one:\n{_LIVE_ENDPOINT}\n"
+    "or give a planlang.toml with --config. `planlang demo` needs none."
+)
+_VERDICTS = {
+    "running": "would start at once",
+    "held": "would wait for approval",
+    "refused": "would be refused",
+}
+
+
+def audit(options: Namespace, screen: Screen) -> Exit:
+    plan = (
+        ""
+        if options.plan is None
+        else builtin_plan()
+        if options.plan == "builtin"
+        else _read_plan(Path(options.plan))
+    )
+    order = audit_order(Order(plan=plan, replan=options.replan), options.work)
+    return _start(options, screen, order, options.plan or "plan", dry_run=False)
+
+
+def run(options: Namespace, screen: Screen) -> Exit:
+    order = Order(plan=_read_plan(options.plan), job=path_name(options.plan.name), args=dict(options.arg))
+    return _start(options, screen, order, path_name(options.plan), dry_run=options.dry_run)
+
+
+def demo(_: Namespace, screen: Screen) -> Exit:
+    def finish(session: Session, run: Run) -> None:
+        print_result(session, run)
+        screen.tell([line(), *status_lines(run)])
+
+    bundled = Demo.find()
+    screen.tell(
+        ["This demo replays the recorded answers of a real model. Nothing is sent, and nothing is spent.", ""]
+    )
+    with (
+        tempfile.TemporaryDirectory(prefix="planlang-demo-", ignore_cleanup_errors=True) as home,
+        services.interpreter(home=Path(home), recording=bundled.recording) as private,
+        Client(private.address) as client,
+    ):
+        session = Session(client, screen, private)
+        order = replace(bundled.order(), work_id=_upload(session, bundled.library, "the bundled library"))
+        outcome = drive(session, lambda: client.submit(order, approve=True), finish=finish)
+    screen.tell(
+        [
+            "",
+            "That was a replay. To audit your own code, name any OpenAI-compatible endpoint:",
+            _LIVE_ENDPOINT,
+            "  planlang audit path/to/repo",
+        ]
+    )
+    return outcome
+
+
+def _read_plan(path: Path) -> str:
+    plan = read_text(path)
+    # To the service, an order without a plan asks the lead for one.
+    return plan or "\n"
+
+
+def _start(options: Namespace, screen: Screen, order: Order, plan_path: str, *, dry_run: bool) -> Exit:
+    # Reading a large folder takes a while, so the quick refusals come first.
+    if options.work:
+        try:
+            options.work.stat()
+        except OSError as error:
+            raise unreadable(options.work, error) from None
+    if not options.server and not services.read_config(options.config).roles:
+        raise InputError("NO_MODEL", _NO_MODEL)
+    with connect(options, screen, spends=True) as session:
+        client = session.client
+        if options.server and not client.describe().settings.models:
+            raise InputError(
+                "NO_MODEL", f"the services at {options.server} were started without a model endpoint"
+            )
+        order = replace(
+            order,
+            work_id=_upload(session, options.work, path_name(options.work)) if options.work else "",
+            budget=options.budget,
+            replicate=options.replicate,
+            replay=options.replay,
+        )
+        if dry_run:
+            return _dry_run(session, order, plan_path)
+        # A plan with errors is refused within moments, which is worth staying for.
+        detach = options.detach and (not order.plan or client.check(order).ok)
+        return drive(
+            session,
+            lambda: client.submit(order, approve=options.yes, allow=options.allow),
+            detach=detach,
+            plan_path=plan_path,
+        )
+
+
+def _upload(session: Session, path: Path, name: str) -> str:
+    work = read_folder(path)
+    session.screen.tell(work_lines(work, name))
+    return session.client.put_work(work)
+
+
+def _dry_run(session: Session, order: Order, plan_path: str) -> Exit:
+    dry = session.client.estimate(order)
+    verdict = line(
+        f"Nothing was spent. The run {_VERDICTS[dry.verdict]}", f": {dry.message}" if dry.message else "."
+    )
+    session.screen.result(
+        dry_run_record(dry), [*quote_lines(dry.quote, dry.budget, dry.unit, plan_path), verdict]
+    )
+    return Exit.REJECTED if dry.verdict == "refused" else Exit.DONE

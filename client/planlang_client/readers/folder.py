@@ -1,0 +1,138 @@
+"""Reads a folder so that every entry ends as a file of the work, or as skipped with a reason."""
+
+import errno
+import os
+import stat
+from collections import Counter
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from planlang_client.errors import InputError
+from planlang_client.readers import skipping
+from planlang_client.readers.ignore import IgnoreRules
+from planlang_client.readers.text import MAX_FILE_BYTES, decode, path_name, unreadable
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a job is about. Paths are relative, with forward slashes."""
+
+    files: Mapping[str, str]
+    """Each path's text, with "\\n" line ends."""
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """Why each path was left out. A folder's path ends with a slash."""
+
+
+class _Skip(Exception):
+    """Carries the reason for leaving a file out."""
+
+
+def read_folder(path: str | os.PathLike[str]) -> Work:
+    """The text files of a folder, or one file, less what is ignored, binary, generated or secret-looking."""
+    given = Path(path)
+    try:
+        is_folder = stat.S_ISDIR(given.stat().st_mode)
+    except OSError as error:
+        raise unreadable(given, error) from None
+    root = given.resolve()
+    if not is_folder:
+        try:
+            return Work({path_name(root.name): _text_of(root)})
+        except _Skip as skip:
+            raise InputError("EMPTY_WORK", f"{given} can't be used as work ({skip})") from None
+
+    files: dict[str, str] = {}
+    skipped: dict[str, str] = {}
+    links = []
+    for entry, reason in _walk(root):
+        name = path_name(entry.relative_to(root))
+        if reason is not None:
+            skipped[name + "/" if _is_folder(entry) else name] = reason
+        elif name in files:
+            skipped[f"{name} (another)"] = "its name can't be told from another file's"
+        elif os.path.islink(entry):  # noqa: PTH114 (Path's method raises in a folder that can't be searched)
+            links.append(entry)
+        else:
+            try:
+                files[name] = _text_of(entry)
+            except _Skip as skip:
+                skipped[name] = str(skip)
+    skipped |= {path_name(link.relative_to(root)): _link_reason(link, root, files) for link in links}
+    if not files:
+        raise InputError("EMPTY_WORK", _nothing_to_read(given, skipped))
+    return Work(dict(sorted(files.items())), dict(sorted(skipped.items())))
+
+
+def _walk(root: Path) -> Iterator[tuple[Path, str | None]]:
+    """Each entry but the folders that are entered, and why it is skipped if that is known by its name."""
+    pending = [(root, IgnoreRules.above(root))]
+    while pending:
+        folder, inherited = pending.pop()
+        try:
+            entries = sorted(folder.iterdir())
+        except OSError as error:
+            if folder == root:
+                raise unreadable(root, error) from None
+            yield folder, f"unreadable: {error.strerror}"
+            continue
+        rules = inherited.inside(folder)
+        for entry in entries:
+            is_folder = _is_folder(entry)
+            if rules.ignores(entry, is_folder=is_folder):
+                yield entry, "ignored by .gitignore"
+            elif not is_folder:
+                yield entry, None
+            elif reason := skipping.folder_reason(entry):
+                yield entry, reason
+            else:
+                pending.append((entry, rules))
+
+
+def _is_folder(path: Path) -> bool:
+    try:
+        return stat.S_ISDIR(path.lstat().st_mode)
+    except OSError:
+        return False
+
+
+def _text_of(path: Path) -> str:
+    if reason := skipping.name_reason(path.name):
+        raise _Skip(reason)
+    try:
+        status = path.lstat()
+        if not stat.S_ISREG(status.st_mode):
+            raise _Skip("not a regular file")
+        if status.st_size > MAX_FILE_BYTES:
+            raise _Skip(f"larger than {MAX_FILE_BYTES // 1_000_000} MB")
+        text = decode(path.read_bytes())
+    except OSError as error:
+        raise _Skip(f"unreadable: {error.strerror}") from None
+    if text is None:
+        raise _Skip("binary")
+    if reason := skipping.content_reason(path.name, text):
+        raise _Skip(reason)
+    return text
+
+
+def _link_reason(link: Path, root: Path, files: Mapping[str, str]) -> str:
+    """No link is followed: what it leads to is read under its own name, or shouldn't be read at all."""
+    try:
+        target = Path(os.path.realpath(link, strict=True))
+    except OSError as error:
+        return "a link that loops" if error.errno == errno.ELOOP else "a link that leads nowhere"
+    if not target.is_relative_to(root):
+        return "a link that leaves the folder"
+    if link.is_relative_to(target):
+        return "a link that loops"
+    name = path_name(target.relative_to(root))
+    if name in files or any(path.startswith(name + "/") for path in files):
+        return f"a link to {name}, which is read under that name"
+    return f"a link to {name}, which is skipped"
+
+
+def _nothing_to_read(folder: Path, skipped: Mapping[str, str]) -> str:
+    if not skipped:
+        return f"{folder} is empty: it has no files to read"
+    reasons = "; ".join(f"{count} {reason}" for reason, count in Counter(skipped.values()).most_common(5))
+    return f"{folder} has no files to read: everything in it is skipped ({reasons})"

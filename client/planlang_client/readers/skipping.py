@@ -1,0 +1,79 @@
+"""What is not worth a worker's time, or must not reach a model. Each function gives a reason, or None."""
+
+import fnmatch
+import os
+import re
+from pathlib import Path
+
+
+def _names(globs: str) -> re.Pattern[str]:
+    return re.compile("|".join(map(fnmatch.translate, globs.split())), re.IGNORECASE)
+
+
+_FOLDERS = {
+    "version control data": _names(".git .hg .svn .jj .bzr"),
+    "generated: installed packages": _names("node_modules bower_components site-packages .eggs *.egg-info"),
+    "generated: a cache": _names(
+        "__pycache__ .*_cache .cache .tox .nox .hypothesis .ipynb_checkpoints .gradle .next .nuxt .terraform"
+    ),
+    "looks secret: a folder of credentials": _names(".ssh .aws .gnupg .kube .azure .secrets"),
+}
+_FILES = {
+    "version control data": _names(".git"),
+    "looks secret: an environment file": _names(".env* *.env"),
+    "looks secret: a key file": _names(
+        "id_rsa id_dsa id_ecdsa id_ecdsa_sk id_ed25519 id_ed25519_sk *.pem *.key *.p8 *.p12 *.pfx *.ppk"
+        " *.jks *.keystore *.kdbx"
+    ),
+    "looks secret: a credentials file": re.compile(
+        r"(?:[._]netrc|\.(?:npmrc|pypirc|pgpass|htpasswd|git-credentials|dockercfg|s3cfg|boto|my\.cnf)"
+        r"|kubeconfig|.*\.tf(?:vars|state)(?:\.json|\.backup)?|\.?(?:credentials|secrets?)"
+        r"|(?:.*[-_.])?(?:credentials?|secrets?|service[-_]?account)(?:[-_.].*)?"
+        r"\.(?:json|ya?ml|toml|ini|cfg|conf|properties|csv|txt|xml))\Z",
+        re.IGNORECASE,
+    ),
+    "generated: a lock file": _names(
+        "*.lock *.lockb *.lockfile package-lock.json npm-shrinkwrap.json pnpm-lock.yaml packages.lock.json"
+        " go.sum go.work.sum Package.resolved .terraform.lock.hcl pylock.toml"
+    ),
+    "generated: minified": _names("*.min.js *.min.mjs *.min.css *.js.map *.mjs.map *.css.map"),
+}
+
+# Code that handles keys names the header too, so the key's body must follow.
+_PRIVATE_KEY = re.compile(
+    r"-----BEGIN [A-Z0-9 ]*PRIVATE KEY(?: BLOCK)?-----[\s\S]{0,200}?[A-Za-z0-9+/]{40}"
+    r"|PuTTY-User-Key-File-\d: \S+\nEncryption:|AGE-SECRET-KEY-1[A-Z0-9]{50}"
+)
+_HEADER_LINES = 10
+_GENERATED_HEADER = re.compile(
+    r"^[ \t]*(?:[#;%*]|/[/*]|--|<!--|\(\*|\"\"\"|(?=@generated)).*?"
+    r"(?:(?<![\"'`\w])@generated\b|DO NOT EDIT(?! (?i:below|above|between|th(?:is|e|ese) (?!file)))"
+    r"|(?i:generated\b.*\bdo not (?:edit|modify)))",
+    re.MULTILINE,
+)
+_MINIFIABLE = _names("*.js *.mjs *.cjs *.css")
+_MINIFIED_LINE = 500
+
+
+def folder_reason(folder: Path) -> str | None:
+    if os.path.lexists(folder / "pyvenv.cfg") or os.path.lexists(folder / "conda-meta"):
+        return "generated: a virtual environment"
+    if os.path.lexists(folder / "CACHEDIR.TAG"):
+        return "generated: a cache"
+    return next((reason for reason, names in _FOLDERS.items() if names.match(folder.name)), None)
+
+
+def name_reason(name: str) -> str | None:
+    return next((reason for reason, names in _FILES.items() if names.match(name)), None)
+
+
+def content_reason(name: str, text: str) -> str | None:
+    if not text.strip():
+        return "empty"
+    if _PRIVATE_KEY.search(text):
+        return "looks secret: holds a private key"
+    if _GENERATED_HEADER.search("\n".join(text[:2000].split("\n")[:_HEADER_LINES])):
+        return "generated: its header says so"
+    if _MINIFIABLE.match(name) and len(text) > _MINIFIED_LINE * (text.count("\n") + 1):
+        return "generated: minified"
+    return None

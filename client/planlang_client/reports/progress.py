@@ -1,0 +1,87 @@
+"""A running run's phases, workers and money, kept up to date from its events."""
+
+import time
+from collections import Counter
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from planlang_client.reports.lines import line, table
+from planlang_client.reports.quote import quote_lines
+from planlang_client.reports.wording import count, duration, money
+from planlang_client.sdk import Event, Run, Worker
+
+_BAR_WIDTH = 20
+_PHASES_SHOWN = 10
+_FAILURES_SHOWN = 5
+_SECONDS_BETWEEN_COUNTS = 10
+
+
+class Progress:
+    """`live` says that `view` is on screen, which makes lines about phases and counts needless."""
+
+    def __init__(self, run: Run, plan_path: str, *, live: bool) -> None:
+        self._run, self._plan_path, self._live = run, plan_path, live
+        self._allowance, self._spent = run.allowance, run.usage.spent
+        self._journal = 1
+        self._workers: dict[str, Worker] = {}
+        self._phases: dict[str, Counter[str]] = {}
+        self._failures = 0
+        self._quoted = False
+        self._started = self._counted = time.monotonic()
+        self.sequence = 0
+
+    def add(self, event: Event) -> list[Text]:
+        """Takes the event in, and gives the lines that are worth keeping on screen."""
+        self.sequence, self._spent = event.sequence, event.spent
+        if event.status:
+            self._allowance = event.status.allowance or self._allowance
+            if event.status.journal > self._journal:
+                self._journal, self._workers, self._phases, self._failures = event.status.journal, {}, {}, 0
+        elif event.quote:
+            self._quoted = True
+            return list(quote_lines(event.quote, self._run.budget, self._run.unit, self._plan_path))
+        elif event.log is not None:
+            return [line(("  " + event.log, "dim"))]
+        elif event.phase is not None and not self._live:
+            return [line("Phase: ", event.phase)]
+        elif event.worker:
+            return list(self._add_worker(event.worker))
+        return []
+
+    def view(self) -> Text:
+        """Called from the thread that redraws the screen, so it reads copies."""
+        rows = []
+        for title, counts in list(self._phases.items())[-_PHASES_SHOWN:]:
+            open_, failed = counts["started"], counts["failed"]
+            done = counts["answered"] + failed
+            filled = _BAR_WIDTH * done // max(done + open_, 1)
+            bar = ("━" * filled + "╌" * (_BAR_WIDTH - filled), "cyan" if open_ else "green")
+            rows.append((title[:30] or "-", bar, f"{done:,} of {done + open_:,}", (f"{failed or ''}", "red")))
+        doing = "Running" if self._quoted else "Preparing the plan"
+        clock = duration(time.monotonic() - self._started)
+        footer = line((doing, "cyan"), f"  {self._money()}  ", (clock, "dim"))
+        header = ("phase", "", "workers done", "failed" if self._failures else "")
+        return Text("\n").join([*(table(header, rows, indent=2) if rows else ()), footer])
+
+    def _add_worker(self, worker: Worker) -> Iterator[Text]:
+        if worker.id == "lead":
+            if worker.status == "started" and not self._live:
+                yield line("The lead is writing a plan.")
+            return
+        if earlier := self._workers.get(worker.id):
+            self._phases[earlier.phase][earlier.status] -= 1
+        self._workers[worker.id] = worker
+        self._phases.setdefault(worker.phase, Counter())[worker.status] += 1
+        if worker.status == "failed":
+            self._failures += 1
+            if self._failures <= _FAILURES_SHOWN:
+                yield line((f"  worker {worker.id} failed: ", "red"), worker.failure[:200])
+        if not self._live and time.monotonic() - self._counted > _SECONDS_BETWEEN_COUNTS:
+            self._counted = time.monotonic()
+            done = len(self._workers) - sum(counts["started"] for counts in self._phases.values())
+            yield line(f"  {done:,} of {count(len(self._workers), 'worker')} done, {self._money()}")
+
+    def _money(self) -> str:
+        unit = self._run.unit
+        return f"spent {money(self._spent, unit)} of {money(self._allowance, unit)} allowed"

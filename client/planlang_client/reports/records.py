@@ -1,0 +1,81 @@
+"""The objects that `--json` prints. Scripts rely on their keys."""
+
+from dataclasses import asdict
+from typing import Any
+
+from planlang_client.sdk import DryRun, Event, Quote, Result, Run
+
+Record = dict[str, Any]
+
+
+def run_summary(run: Run) -> Record:
+    return {
+        "run_id": run.id,
+        "status": run.status,
+        "stop_reason": run.stop_reason,
+        "message": run.message,
+        "job": title(run),
+        "created": run.created,
+        "agents": run.usage.agents,
+        "calls": run.usage.calls,
+        "cached": run.usage.cached,
+        "spent": run.usage.spent,
+        "allowance": run.allowance,
+        "budget": run.budget,
+        "unit": run.unit,
+    }
+
+
+def run_record(run: Run, result: Result) -> Record:
+    return {
+        **run_summary(run),
+        **_quote(run.quote),
+        "result": result.value,
+        "failures": result.failures,
+        "unverified": result.unverified,
+        "set_aside": result.set_aside,
+        "overflow": result.overflow,
+        "coverage": result.coverage,
+        "answers": result.answers,
+    }
+
+
+def dry_run_record(dry: DryRun) -> Record:
+    """A run's keys, so that one script reads both. `status` is what the gate would decide."""
+    estimate = dry.quote.estimate
+    return {
+        "run_id": None,
+        "dry_run": True,
+        "status": dry.verdict,
+        "stop_reason": dry.stop_reason,
+        "message": dry.message,
+        "agents": estimate.agents if estimate else 0,
+        "calls": estimate.calls if estimate else 0,
+        "cached": 0,
+        "spent": 0,
+        "budget": dry.budget,
+        "unit": dry.unit,
+        **_quote(dry.quote),
+        "result": None,
+        "failures": [],
+        "unverified": [],
+        "coverage": {"state": "untracked"},
+    }
+
+
+def event_record(event: Event) -> Record:
+    fields = {key: value for key, value in asdict(event).items() if value is not None}
+    return {"event": fields}
+
+
+def title(run: Run) -> str:
+    return run.order.job.strip().partition("\n")[0]
+
+
+def _quote(quote: Quote | None) -> Record:
+    unknown = {"floor": None, "expected": None, "ceiling": None}
+    return {
+        "plan_origin": quote.origin if quote else None,
+        "estimate": asdict(quote.estimate) if quote and quote.estimate else unknown,
+        "diagnostics": [asdict(found) for found in quote.diagnostics] if quote else [],
+    }

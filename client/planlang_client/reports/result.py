@@ -1,0 +1,162 @@
+"""A run's result for a person. A plan may return anything, so nothing here trusts its shape."""
+
+from collections.abc import Iterable, Iterator, Mapping
+from typing import Any
+
+from rich.text import Text
+
+from planlang_client.reports.lines import (
+    code,
+    heading,
+    line,
+    paragraphs,
+    rest,
+    unbroken,
+    value_text,
+    verbatim,
+)
+from planlang_client.reports.wording import count
+from planlang_client.sdk import Excerpt, Result
+
+Finding = Mapping[str, Any]
+Place = tuple[str, int]
+
+_SEVERITIES = {"high": "bold red", "medium": "bold yellow", "low": "bold blue"}
+_LISTED = 20
+_LARGEST_LINE = 2**30
+
+
+def places(result: Result) -> list[Place]:
+    """Where the findings are whose code `result_lines` would like to show."""
+    return list(dict.fromkeys(filter(None, map(_place, _split(result.value)[0] or ()))))
+
+
+def result_lines(result: Result, excerpts: Mapping[Place, Excerpt]) -> Iterator[Text]:
+    if result.answers is None:
+        yield from _value_lines(result.value, excerpts)
+    elif result.answers:
+        yield heading(f"{count(len(result.answers), 'answer')} so far", "the plan has not reached its end")
+        for answer in result.answers:
+            yield unbroken((f"  {_who(answer)}: ", "dim"), value_text(answer.get("value")))
+    if result.unverified:
+        yield heading(count(len(result.unverified), "unverified finding"), "their skeptics did not answer")
+        for finding in result.unverified:
+            yield line("  ", (_where(finding), "bold"), "  ", value_text(finding.get("claim", "")))
+    yield from gap_lines(result)
+
+
+def gap_lines(result: Result) -> Iterator[Text]:
+    """What failed, what was not read, and what the plan left out of its result."""
+    if result.failures:
+        yield heading(count(len(result.failures), "failure"))
+        for failure in result.failures[:_LISTED]:
+            yield line((f"  {_who(failure)}: ", "red"), f"{failure.get('reason')}: {failure.get('message')}")
+        yield from rest(result.failures, _LISTED)
+    coverage = result.coverage
+    if coverage.get("state") == "tracked":
+        failed, unread, skipped = (coverage.get(key, []) for key in ("failed", "unread", "skipped"))
+        counts = {"failed": len(failed), "unread": len(unread), "skipped": len(skipped)}
+        others = "".join(f", {number:,} {name}" for name, number in counts.items() if number)
+        yield line()
+        yield line(
+            ("Coverage", "bold"),
+            f"  {coverage['answered']:,} of {count(coverage['total'], 'file')} read{others}",
+        )
+        for file in failed[:_LISTED]:
+            yield line(("  failed: ", "red"), f"{file['path']} ({file['cause']})")
+        yield from rest(failed, _LISTED)
+        for path in unread[:_LISTED]:
+            yield line(("  unread: ", "yellow"), path)
+        yield from rest(unread, _LISTED)
+    for findings, why in (
+        (result.set_aside, "set aside by the plan"),
+        (result.overflow, "past a scan's limit"),
+    ):
+        if findings:
+            yield line((f"{count(len(findings), 'more finding')} {why}: --json lists them", "dim"))
+
+
+def _split(value: Any) -> tuple[list[Finding] | None, dict[str, Any]]:
+    """The findings in a result, if it has any shape of an audit's, and its other keys."""
+    if (
+        isinstance(value, dict)
+        and isinstance(bugs := value.get("bugs"), list)
+        and all(map(_is_finding, bugs))
+    ):
+        return bugs, {key: other for key, other in value.items() if key != "bugs"}
+    if isinstance(value, list) and value and all(map(_is_finding, value)):
+        return value, {}
+    return None, {}
+
+
+def _is_finding(value: Any) -> bool:
+    return isinstance(value, dict) and isinstance(value.get("file"), str) and "claim" in value
+
+
+def _value_lines(value: Any, excerpts: Mapping[Place, Excerpt]) -> Iterator[Text]:
+    findings, others = _split(value)
+    if findings is None:
+        yield verbatim(value_text(value, indent=2))
+        return
+    ranks = list(_SEVERITIES)
+    severities = [value_text(finding.get("severity", "unranked")) for finding in findings]
+    tally = ", ".join(f"{severities.count(name)} {name}" for name in ranks if name in severities)
+    yield heading(count(len(findings), "finding") if findings else "No findings", tally)
+    by_rank = sorted(
+        zip(severities, findings, strict=True),
+        key=lambda pair: ranks.index(pair[0]) if pair[0] in ranks else len(ranks),
+    )
+    for severity, finding in by_rank:
+        yield from _finding_lines(finding, severity, excerpts)
+    if summary := others.get("summary"):
+        yield heading("Summary")
+        yield from paragraphs(value_text(summary), indent=2)
+    for key, other in others.items():
+        if (key == "left_out" and other) or key not in ("summary", "left_out"):
+            yield heading("Left unranked" if key == "left_out" else key)
+            yield verbatim("  " + value_text(other, indent=2).replace("\n", "\n  "))
+
+
+def _finding_lines(finding: Finding, severity: str, excerpts: Mapping[Place, Excerpt]) -> Iterator[Text]:
+    details = {key: value for key, value in finding.items() if key not in ("file", "line", "severity")}
+    function = details.pop("function", "")
+    yield line()
+    yield line(
+        (severity.upper(), _SEVERITIES.get(severity, "bold")),
+        "  ",
+        (_where(finding), "bold"),
+        f"  in {value_text(function)}" if function else "",
+    )
+    yield from paragraphs(value_text(details.pop("claim")), indent=2)
+    if (place := _place(finding)) and (excerpt := excerpts.get(place)) and excerpt.lines:
+        yield from code(excerpt.lines, place[0], first=excerpt.first, marked=place[1])
+    brief = [
+        (key, details.pop(key)) for key in ("confidence", "reports", "votes", "source") if key in details
+    ]
+    for key, value in details.items():
+        if value not in ("", None):
+            yield line((f"  {key.replace('_', ' ')}: ", "dim"), value_text(value))
+    if brief:
+        yield line(("  " + _pairs(brief), "dim"))
+
+
+def _pairs(pairs: Iterable[tuple[str, Any]]) -> str:
+    return ", ".join(
+        f"{'from worker' if key == 'source' else key} {value_text(value)}" for key, value in pairs
+    )
+
+
+def _place(finding: Finding) -> Place | None:
+    path, number = finding["file"], finding.get("line")
+    usable = type(number) is int and 0 < number < _LARGEST_LINE
+    return (path.encode(errors="replace").decode(), number) if usable and number else None
+
+
+def _where(finding: Finding) -> str:
+    return ":".join(value_text(finding[key]) for key in ("file", "line") if key in finding)
+
+
+def _who(entry: Mapping[str, Any]) -> str:
+    about = [entry.get("word"), entry.get("label"), f"line {entry['line']}" if entry.get("line") else None]
+    name = f"worker {entry['worker']}" if entry.get("worker") else "the plan"
+    return f"{name} ({', '.join(filter(None, about))})" if any(about) else name

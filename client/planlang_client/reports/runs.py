@@ -1,0 +1,130 @@
+"""Runs, their workers and their threads, for a person."""
+
+from collections.abc import Iterator, Sequence
+
+from rich.text import Text
+
+from planlang_client.reports.lines import heading, line, paragraphs, rest, status, table, verbatim
+from planlang_client.reports.records import title
+from planlang_client.reports.wording import count, duration, money
+from planlang_client.sdk import Run, Thread, Worker
+
+_WORKERS_LISTED = 50
+_WORKER_ORDER = ("failed", "started", "answered")
+
+
+def list_lines(runs: Sequence[Run]) -> Iterator[Text]:
+    rows = (
+        (
+            run.id,
+            _started(run),
+            status(run.status),
+            f"{run.usage.agents:,}",
+            money(run.usage.spent, run.unit),
+            title(run)[:60],
+        )
+        for run in runs
+    )
+    return table(("run", "started", "status", "workers", "spent", "job"), rows)
+
+
+def status_lines(run: Run) -> Iterator[Text]:
+    usage = run.usage
+    reason = f" ({run.stop_reason})" if run.stop_reason not in (None, run.status, "completed") else ""
+    cached = f" ({usage.cached:,} from the ledger)" if usage.cached else ""
+    spent = "nothing spent" if run.order.replay else f"spent {money(usage.spent, run.unit)}"
+    yield line(
+        (f"Run {run.id} ", "bold"),
+        status(run.status),
+        f"{reason}: {count(usage.agents, 'worker')}, {count(usage.calls, 'call')}{cached}, {spent}",
+    )
+    if usage.unknown:
+        yield line(
+            f"  Of that, {money(usage.unknown, run.unit)} is for attempts that may not have been billed."
+        )
+    if run.message:
+        yield from paragraphs(run.message, indent=2)
+
+
+def detail_lines(run: Run) -> Iterator[Text]:
+    yield from status_lines(run)
+    granted = "approved" if run.approved else "the automatic limit"
+    facts = {
+        "job": title(run),
+        "project": run.order.project,
+        "started": _started(run),
+        "budget": money(run.budget, run.unit),
+        "allowance": f"{money(run.allowance, run.unit)} ({granted})",
+        "tokens": f"{run.usage.input_tokens:,} in, {run.usage.output_tokens:,} out",
+    }
+    if calls := run.activity:
+        facts["open calls"] = (
+            f"{calls.queued:,} queued, {calls.running:,} running, {calls.throttled:,} throttled; "
+            f"the oldest is {duration(calls.oldest_call_seconds)} old"
+        )
+    for name, fact in facts.items():
+        if fact:
+            yield line((f"  {name:<12}", "dim"), fact)
+
+
+def failed_first(workers: Sequence[Worker]) -> list[Worker]:
+    return sorted(workers, key=lambda worker: _WORKER_ORDER.index(worker.status))
+
+
+def worker_lines(workers: Sequence[Worker], unit: str) -> Iterator[Text]:
+    if not workers:
+        return
+    states = [worker.status for worker in workers]
+    yield heading(
+        "Workers", ", ".join(f"{states.count(name):,} {name}" for name in _WORKER_ORDER if name in states)
+    )
+    rows = (
+        (
+            w.id,
+            status(w.status),
+            w.word,
+            w.phase[:30],
+            str(w.line or ""),
+            money(w.price, unit),
+            (w.failure or w.label)[:100],
+        )
+        for w in workers[:_WORKERS_LISTED]
+    )
+    yield from table(("id", "status", "word", "phase", "line", "price", "label or failure"), rows, indent=2)
+    yield from rest(workers, _WORKERS_LISTED)
+
+
+def thread_lines(thread: Thread, unit: str) -> Iterator[Text]:
+    worker = thread.worker
+    about = (worker.word, worker.label, worker.line and f"plan line {worker.line}", f"model {worker.model}")
+    yield line(
+        (f"Worker {worker.id} ", "bold"), status(worker.status), ": ", ", ".join(str(a) for a in about if a)
+    )
+    if worker.failure:
+        yield from paragraphs(worker.failure, indent=2, style="red")
+    seen: list[tuple[str, str]] = []
+    for number, turn in enumerate(thread.turns, 1):
+        paid = "from the ledger" if turn.cached else money(turn.spent, unit)
+        yield heading(
+            f"Call {number}", f"{turn.input_tokens:,} tokens in, {turn.output_tokens:,} out, {paid}"
+        )
+        sent = [(message.role, message.text) for message in turn.messages]
+        # A repair repeats the conversation so far.
+        for role, text in sent[len(seen) :] if sent[: len(seen)] == seen else sent:
+            yield from _message_lines(role, text)
+        if turn.reply:
+            yield from _message_lines(
+                "reply" if turn.finish_reason in ("", "stop") else f"reply ({turn.finish_reason})", turn.reply
+            )
+        if turn.failure:
+            yield from paragraphs(turn.failure, style="red")
+        seen = [*sent, ("assistant", turn.reply)]
+
+
+def _message_lines(role: str, text: str) -> Iterator[Text]:
+    yield line((f"{role}:", "cyan"))
+    yield verbatim("  " + text.rstrip("\n").replace("\n", "\n  "))
+
+
+def _started(run: Run) -> str:
+    return f"{run.created.astimezone():%Y-%m-%d %H:%M}"

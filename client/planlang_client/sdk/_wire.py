@@ -1,0 +1,304 @@
+"""Translates between the client's values and the protocol's messages and errors."""
+
+import json
+from datetime import UTC
+from decimal import Decimal
+from typing import Any, cast
+
+import grpc
+
+from planlang_client import errors
+from planlang_client.readers.folder import Work
+from planlang_client.sdk import _types as types
+from planlang_proto.errors import ServiceError
+from planlang_proto.names import status_name, stop_reason_name
+from planlang_proto.v1 import interpreter_pb2, ledger_pb2, run_pb2, settings_pb2, work_pb2
+
+_ERRORS = {
+    grpc.StatusCode.INVALID_ARGUMENT: errors.InputError,
+    grpc.StatusCode.OUT_OF_RANGE: errors.InputError,
+    grpc.StatusCode.NOT_FOUND: errors.NotFoundError,
+    grpc.StatusCode.ALREADY_EXISTS: errors.StateError,
+    grpc.StatusCode.FAILED_PRECONDITION: errors.StateError,
+    grpc.StatusCode.ABORTED: errors.StateError,
+    grpc.StatusCode.UNAVAILABLE: errors.UnavailableError,
+}
+_LOST = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED, grpc.StatusCode.DEADLINE_EXCEEDED)
+
+
+def error(failure: grpc.RpcError, address: str) -> errors.PlanlangError:
+    received = ServiceError.received(failure)
+    # gRPC's own messages are written for its developers.
+    if received.reason == received.code.name:
+        if received.code in _LOST:
+            return errors.UnavailableError("UNREACHABLE", f"can't reach the planlang services at {address}")
+        if received.code == grpc.StatusCode.UNIMPLEMENTED:
+            message = f"what listens at {address} is not a planlang interpreter, or is an older one"
+            return errors.UnavailableError("NOT_AN_INTERPRETER", message)
+    return _ERRORS.get(received.code, errors.PlanlangError)(received.reason, received.message)
+
+
+def amount_field(amount: Decimal | int | None) -> str:
+    return "" if amount is None else str(amount)
+
+
+def order_message(order: types.Order) -> run_pb2.Order:
+    try:
+        args_json = json.dumps(dict(order.args), allow_nan=False) if order.args else ""
+    except (TypeError, ValueError) as problem:
+        raise errors.InputError("BAD_ARGS", f"a plan's arguments must be JSON values: {problem}") from None
+    return run_pb2.Order(
+        plan=order.plan,
+        job=order.job,
+        work_id=order.work_id,
+        args_json=args_json,
+        budget=amount_field(order.budget),
+        replicate=order.replicate,
+        replay=order.replay,
+        project=order.project,
+        replan=order.replan,
+        fallback_plan=order.fallback_plan,
+        fact_sheet=order.fact_sheet,
+    )
+
+
+def work_message(work: Work) -> work_pb2.Work:
+    return work_pb2.Work(
+        files=[work_pb2.File(path=path, text=text) for path, text in work.files.items()],
+        skipped=[work_pb2.SkippedFile(path=path, reason=reason) for path, reason in work.skipped.items()],
+    )
+
+
+def order(message: run_pb2.Order) -> types.Order:
+    return types.Order(
+        plan=message.plan,
+        job=message.job,
+        work_id=message.work_id,
+        args=json.loads(message.args_json or "{}"),
+        budget=_optional_amount(message.budget),
+        replicate=message.replicate,
+        replay=message.replay,
+        project=message.project,
+        replan=message.replan,
+        fallback_plan=message.fallback_plan,
+        fact_sheet=message.fact_sheet,
+    )
+
+
+def diagnostic(message: run_pb2.Diagnostic) -> types.Diagnostic:
+    return types.Diagnostic(
+        severity="warning" if message.severity == run_pb2.SEVERITY_WARNING else "error",
+        code=message.code,
+        line=message.line,
+        column=message.column,
+        message=message.message,
+        help=message.help,
+    )
+
+
+def quote(message: run_pb2.Quote) -> types.Quote:
+    return types.Quote(
+        plan=message.plan,
+        origin=_last_word(run_pb2.PlanOrigin.Name(message.origin or run_pb2.PLAN_ORIGIN_CLIENT)),
+        diagnostics=tuple(map(diagnostic, message.diagnostics)),
+        estimate=_estimate(message.estimate) if message.HasField("estimate") else None,
+        fact_sheet=message.fact_sheet,
+    )
+
+
+def _estimate(message: run_pb2.Estimate) -> types.Estimate:
+    return types.Estimate(
+        floor=_optional_amount(message.floor),
+        expected=_amount(message.expected),
+        ceiling=_optional_amount(message.ceiling),
+        to_pay=_amount(message.to_pay),
+        agents=message.agents,
+        calls=message.calls,
+        phases=tuple(
+            types.PhaseEstimate(title=phase.title, agents=phase.agents, expected=_amount(phase.expected))
+            for phase in message.phases
+        ),
+        notes=tuple(message.notes),
+    )
+
+
+def dry_run(message: interpreter_pb2.EstimateResponse) -> types.DryRun:
+    return types.DryRun(
+        quote=quote(message.quote),
+        verdict=_status(message.verdict),
+        stop_reason=stop_reason_name(message.stop_reason),
+        message=message.message,
+        budget=_amount(message.budget),
+        unit=message.unit,
+    )
+
+
+def run(message: run_pb2.Run) -> types.Run:
+    usage, calls = message.usage, message.activity
+    activity = types.Activity(
+        queued=calls.queued,
+        running=calls.running,
+        throttled=calls.throttled,
+        oldest_call_seconds=calls.oldest_call_seconds,
+    )
+    return types.Run(
+        id=message.id,
+        status=_status(message.status),
+        stop_reason=stop_reason_name(message.stop_reason),
+        message=message.message,
+        created=message.create_time.ToDatetime(UTC),
+        order=order(message.order),
+        quote=quote(message.quote) if message.HasField("quote") else None,
+        unit=message.settings.unit,
+        budget=_amount(message.order.budget or message.settings.default_budget),
+        allowance=_amount(message.allowance),
+        approved=message.approved,
+        max_agents=message.max_agents,
+        usage=types.Usage(
+            agents=usage.agents,
+            calls=usage.calls,
+            cached=usage.cached,
+            spent=_amount(usage.spent),
+            unknown=_amount(usage.unknown),
+            reserved=_amount(usage.reserved),
+            input_tokens=usage.input_tokens,
+            output_tokens=usage.output_tokens,
+        ),
+        activity=activity if message.HasField("activity") else None,
+    )
+
+
+def worker(message: run_pb2.Worker) -> types.Worker:
+    return types.Worker(
+        id=message.id,
+        status=_last_word(run_pb2.WorkerStatus.Name(message.status)),
+        word=message.word,
+        label=message.label,
+        phase=message.phase,
+        line=message.line,
+        model=message.model,
+        failure=message.failure,
+        price=_amount(message.price),
+    )
+
+
+def turn(message: run_pb2.Turn) -> types.Turn:
+    return types.Turn(
+        messages=tuple(types.Message(role=sent.role, text="".join(sent.parts)) for sent in message.messages),
+        reply=message.reply,
+        finish_reason=message.finish_reason,
+        failure=message.failure,
+        cached=message.cached,
+        spent=_amount(message.spent),
+        input_tokens=message.input_tokens,
+        output_tokens=message.output_tokens,
+    )
+
+
+def event(message: run_pb2.Event) -> types.Event:
+    kind = message.WhichOneof("kind")
+    return types.Event(
+        sequence=message.sequence,
+        time=message.time.ToDatetime(UTC),
+        spent=_amount(message.spent),
+        status=_status_change(message.status) if kind == "status" else None,
+        quote=quote(message.quote) if kind == "quote" else None,
+        phase=message.phase if kind == "phase" else None,
+        log=message.log if kind == "log" else None,
+        worker=worker(message.worker) if kind == "worker" else None,
+    )
+
+
+def _status_change(message: run_pb2.StatusChange) -> types.StatusChange:
+    return types.StatusChange(
+        status=_status(message.status),
+        stop_reason=stop_reason_name(message.stop_reason),
+        message=message.message,
+        allowance=_amount(message.allowance),
+        journal=message.journal,
+    )
+
+
+def result(text: str) -> types.Result:
+    record = json.loads(text)
+    return types.Result(
+        value=record["result"],
+        failures=tuple(record["failures"]),
+        unverified=tuple(record["unverified"]),
+        set_aside=tuple(record["set_aside"]),
+        overflow=tuple(record["overflow"]),
+        coverage=record["coverage"],
+        answers=tuple(record["answers"]) if "answers" in record else None,
+    )
+
+
+def description(message: interpreter_pb2.DescribeResponse) -> types.Description:
+    settings, limits = message.settings, message.settings.limits
+    return types.Description(
+        version=message.version,
+        language_sheet=message.language_sheet,
+        grammar=message.grammar,
+        words=tuple(
+            types.Word(name=word.name, signature=word.signature, meaning=word.meaning)
+            for word in message.words
+        ),
+        settings=types.Settings(
+            unit=settings.unit,
+            models={role: _model(model) for role, model in sorted(settings.models.items())},
+            default_budget=_amount(settings.default_budget),
+            auto_approve_amount=_amount(settings.policy.auto_approve_amount),
+            auto_approve_share=_amount(settings.policy.auto_approve_share),
+            max_agents=limits.max_agents or None,
+            max_spend=_optional_amount(limits.max_spend),
+            max_plan_lines=limits.max_plan_lines,
+            max_plan_characters=limits.max_plan_characters,
+        ),
+    )
+
+
+def _model(message: settings_pb2.Model) -> types.Model:
+    return types.Model(
+        name=message.name,
+        endpoint=message.endpoint_identity,
+        price_per_call=_amount(message.price_per_call),
+        price_per_million_input=_amount(message.price_per_million_input),
+        price_per_million_output=_amount(message.price_per_million_output),
+        context_tokens=message.context_tokens,
+        max_output_tokens=message.max_output_tokens,
+        params=json.loads(message.params_json or "{}"),
+    )
+
+
+def ledger_stats(message: ledger_pb2.LedgerStats) -> types.LedgerStats:
+    return types.LedgerStats(
+        answers=message.answers,
+        runs=message.runs,
+        store_bytes=message.store_bytes,
+        models=tuple(
+            types.ModelStats(
+                name=model.name,
+                endpoint=model.endpoint_identity,
+                answers=model.answers,
+                input_tokens=model.input_tokens,
+                output_tokens=model.output_tokens,
+            )
+            for model in message.models
+        ),
+        spent={unit: _amount(amount) for unit, amount in sorted(message.spent.items())},
+    )
+
+
+def _status(status: run_pb2.RunStatus.ValueType) -> types.Status:
+    return cast(types.Status, status_name(status))
+
+
+def _last_word(enum_name: str) -> Any:
+    return enum_name.rpartition("_")[2].lower()
+
+
+def _amount(text: str) -> Decimal:
+    return Decimal(text or 0)
+
+
+def _optional_amount(text: str) -> Decimal | None:
+    return Decimal(text) if text else None

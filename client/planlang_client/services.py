@@ -1,0 +1,192 @@
+"""Starts the kernel and the interpreter.
+
+No other module of the client imports the kernel's package, and a client of a server never loads it.
+"""
+
+import contextlib
+import ipaddress
+import os
+import subprocess
+import sys
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+
+if TYPE_CHECKING:
+    from planlang_kernel.config import Config
+
+from planlang_client.errors import InputError, UnavailableError
+
+_STOP_SECONDS = 10
+# What Python needs to start, and to find a place for a socket. No key is among them.
+_HARMLESS = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "XDG_RUNTIME_DIR", "PYTHONPATH", "LD_LIBRARY_PATH")
+
+
+def read_config(path: Path | None) -> "Config":
+    from planlang_kernel.config import load_config
+
+    with _bad_configuration():
+        return load_config(path, os.environ)
+
+
+class Service:
+    """A child process that has said where it listens."""
+
+    def __init__(
+        self,
+        name: str,
+        arguments: Sequence[str],
+        home: Path,
+        environ: Mapping[str, str],
+        lease: int | None = None,
+    ) -> None:
+        self.name, self.log = name, home / f"{name}.log"
+        try:
+            home.mkdir(mode=0o700, parents=True, exist_ok=True)
+            self.log.touch(mode=0o600)
+        except OSError as error:
+            raise InputError("BAD_HOME", f"can't write to {home}: {error.strerror}") from None
+        with self.log.open("ab") as log:
+            self._log_start = log.tell()
+            # In its own session Ctrl-C doesn't reach it, so the command can still cancel its run.
+            self._process = subprocess.Popen(
+                [sys.executable, "-P", "-m", f"planlang_{name}", *arguments],
+                stdin=subprocess.PIPE,
+                stdout=subprocess.PIPE,
+                stderr=log,
+                bufsize=0,
+                env=environ,
+                start_new_session=True,
+                pass_fds=() if lease is None else (lease,),
+            )
+        self.address = ""
+        self._detached = False
+
+    def wait_ready(self) -> None:
+        assert self._process.stdout is not None
+        word, _, self.address = self._process.stdout.readline().decode().strip().partition(" ")
+        if word != "ready":
+            self.stop()
+            said = self.log.read_bytes()[self._log_start :].decode(errors="replace").strip().splitlines()
+            cause = said[-1] if said else f"see {self.log}"
+            raise UnavailableError("CANNOT_START", f"the {self.name} did not start: {cause}")
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def detach(self) -> None:
+        """Lets an interpreter live until its runs have stopped."""
+        assert self._process.stdin is not None
+        try:
+            self._process.stdin.write(b"detach\n")
+        except BrokenPipeError:
+            raise UnavailableError("SERVICE_LOST", f"the {self.name} has stopped: see {self.log}") from None
+        self._detached = True
+
+    def stop(self) -> None:
+        for pipe in (self._process.stdin, self._process.stdout):
+            assert pipe is not None
+            pipe.close()
+        if not self._detached:
+            self._process.terminate()
+            try:
+                self._process.wait(_STOP_SECONDS)
+            except subprocess.TimeoutExpired:
+                self._process.kill()
+                self._process.wait()
+
+
+@contextlib.contextmanager
+def interpreter(
+    *,
+    config: Path | None = None,
+    home: Path | None = None,
+    any_config: bool = False,
+    recording: Path | None = None,
+    kernel_address: str | None = None,
+    listen: str | None = None,
+) -> Iterator[Service]:
+    """An interpreter that ends with this process, on the home's kernel, which is started if need be.
+
+    With a recording, the kernel takes its settings from it and sees none of the user's.
+    """
+    harmless = {name: os.environ[name] for name in _HARMLESS if name in os.environ}
+    arguments = ["--private", *_listening(listen)]
+    with contextlib.ExitStack() as stack:
+        home = home or _users_home()
+        if kernel_address is not None:
+            service = Service("interpreter", ["--kernel", kernel_address, *arguments], home, harmless)
+            stack.callback(service.stop)
+        else:
+            from planlang_kernel.launch import LaunchError, attach
+
+            environ = harmless if recording else os.environ
+            try:
+                with _bad_configuration():
+                    lease = attach(home, config, environ, any_config=any_config, recording=recording)
+                stack.callback(lease.close)
+                service = Service(
+                    "interpreter", ["--kernel", lease.address, *arguments], home, harmless, lease.fd
+                )
+                stack.callback(service.stop)
+                lease.wait_ready()
+            except LaunchError as error:
+                raise UnavailableError("CANNOT_START", str(error)) from None
+        service.wait_ready()
+        yield service
+
+
+@contextlib.contextmanager
+def kernel(config: Path | None, listen: str | None) -> Iterator[Service]:
+    """A kernel that stays while nobody uses it."""
+    read_config(config)
+    home = _users_home()
+    arguments = ["--home", str(home), "--stay", *_listening(listen)]
+    service = Service("kernel", arguments + (["--config", str(config)] if config else []), home, os.environ)
+    try:
+        service.wait_ready()
+        yield service
+    finally:
+        service.stop()
+
+
+def _users_home() -> Path:
+    from planlang_kernel.config import find_home
+
+    with _bad_configuration():
+        return find_home(os.environ)
+
+
+@contextlib.contextmanager
+def _bad_configuration() -> Iterator[None]:
+    from planlang_kernel.config import ConfigError
+
+    try:
+        yield
+    except ConfigError as error:
+        raise InputError("BAD_CONFIG", str(error)) from None
+
+
+def _listening(address: str | None) -> list[str]:
+    if address is None:
+        return []
+    host, _, port = address.rpartition(":")
+    if not address.startswith("unix:"):
+        if not (host and port.isdecimal() and int(port) < 2**16):
+            raise InputError("BAD_ADDRESS", f"{address} is no address: write 127.0.0.1:PORT or unix:PATH")
+        if not _is_loopback(host):
+            raise InputError(
+                "BAD_ADDRESS",
+                f"{address} is not a loopback address. The services have no authentication, "
+                "so they listen only on 127.0.0.1, [::1], localhost or unix:PATH",
+            )
+    return ["--listen", address]
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host.strip("[]")).is_loopback
+    except ValueError:
+        return host == "localhost"
