@@ -57,7 +57,9 @@ def _is_small(reporter: Reporter, context: Context) -> bool:
         message = f"The plan has {characters:,} characters, and the limit is {context.max_characters:,}."
     else:
         return True
-    reporter.error(where, "too-long", message, "Shorten it: loop over data instead of repeating code or prompts.")
+    reporter.error(
+        where, "too-long", message, "Shorten it: loop over data instead of repeating code or prompts."
+    )
     return False
 
 

@@ -7,7 +7,8 @@ import warnings
 from types import CodeType
 from typing import Any
 
-from RestrictedPython import RestrictingNodeTransformer, compile_restricted_exec
+from RestrictedPython.compile import compile_restricted_exec
+from RestrictedPython.transformer import RestrictingNodeTransformer
 
 from planlang.checker import Checked
 from planlang.runtime import PLAN_FILENAME
@@ -16,8 +17,8 @@ from planlang.runtime import PLAN_FILENAME
 class _Policy(RestrictingNodeTransformer):
     """RestrictedPython's policy, less the rewrites that would change what a plan means.
 
-    Attributes and loops still go through hooks, and unknown syntax is still refused. Items, unpacking and calls
-    need no hook, since a plan holds only plain data and functions.
+    Attributes and loops still go through hooks, and unknown syntax is still refused. Items, unpacking and
+    calls need no hook, since a plan holds only plain data and functions.
     """
 
     def _unchanged(self, node: ast.AST) -> Any:

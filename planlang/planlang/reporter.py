@@ -49,6 +49,7 @@ Code = Literal[
 ]
 
 _LONGEST_QUOTE = 40
+_MOST_ERRORS = 100  # A lead model is sent them all, and that is paid for.
 
 
 class Reporter:
@@ -58,6 +59,8 @@ class Reporter:
 
     def error(self, where: int | Located, code: Code, message: str, help: str) -> None:
         """`where` is a node, or an offset in the source."""
+        if len(self._found) >= _MOST_ERRORS:
+            return
         offset = where if isinstance(where, int) else self.source.offset(where.lineno, where.col_offset)
         self._found[Diagnostic("error", code, *self.source.position(offset), message, help)] = None
 

@@ -1,7 +1,7 @@
 """A plan's text, and the three ways to name a place in it.
 
-The lexer counts characters from the start. An `ast` node has a line and a column in UTF-8 bytes, as in Python.
-A diagnostic has a line and a column in characters.
+The lexer counts characters from the start. An `ast` node has a line and a column in UTF-8 bytes, as in
+Python. A diagnostic has a line and a column in characters.
 """
 
 import ast

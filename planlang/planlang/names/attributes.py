@@ -45,14 +45,25 @@ def _check(node: ast.Attribute, called: bool, reporter: Reporter) -> None:
     shown, item = quoted("." + name), quoted(f'value["{name}"]')
     if called and name in ("format", "format_map"):
         message = f"{shown} is refused: its template can read attributes."
-        reporter.error(where, "refused-format", message, "Write an f-string; for a template, a function that returns one.")
+        reporter.error(
+            where,
+            "refused-format",
+            message,
+            "Write an f-string; for a template, a function that returns one.",
+        )
     elif called:
         meant = nearest(name, METHOD_NAMES)
         help = f"Did you mean `.{meant}`?" if meant else "Use the ordinary methods, a built-in or a word."
-        reporter.error(where, "attribute", f"{shown} is not a method of str, list, dict or set.", _HINTS.get(name, help))
+        reporter.error(
+            where, "attribute", f"{shown} is not a method of str, list, dict or set.", _HINTS.get(name, help)
+        )
     elif name in METHOD_NAMES and isinstance(node.ctx, ast.Load):
         message = f"The method {shown} can only be called, or given as `key=`."
-        reporter.error(where, "attribute", message, f"Call it, or wrap it in a lambda. For a field, write {item}.")
+        reporter.error(
+            where, "attribute", message, f"Call it, or wrap it in a lambda. For a field, write {item}."
+        )
     else:
         help = _HINTS.get(name, f"Records are dicts: write {item}.")
-        reporter.error(where, "attribute", f"{shown} is refused: values have methods, but no other attributes.", help)
+        reporter.error(
+            where, "attribute", f"{shown} is refused: values have methods, but no other attributes.", help
+        )

@@ -12,7 +12,7 @@ HINTS: dict[str, str] = {
     "json": _JSON,
     "re": "There are no regular expressions. Use `in`, `split`, `startswith`, `find` and `replace`.",
     "math": "Use `//`, `round`, `min` and `max`. To divide and round up, write `-(-a // b)`.",
-    "random": "A plan is the same on every run. Take a slice such as `items[::10]`, and vary answers with `sample=`.",
+    "random": "Nothing is random. Take a slice such as `items[::10]`, and vary answers with `sample=`.",
     "itertools": "Use `flatten`, `batches`, `zip` and comprehensions.",
     "Counter": "Use `tally(values)`.",
     "defaultdict": "Use a dict with `d.setdefault(key, []).append(value)` or `d.get(key, 0)`.",
@@ -29,7 +29,9 @@ HINTS: dict[str, str] = {
     "true": "Write `True`.",
     "false": "Write `False`.",
     "null": "Write `None`.",
-    **dict.fromkeys(("id", "hash"), "Use the item's index from `enumerate`, or one of its fields, as its key."),
+    **dict.fromkeys(
+        ("id", "hash"), "Use the item's index from `enumerate`, or one of its fields, as its key."
+    ),
     **dict.fromkeys(("exit", "quit"), "Assign `result`, and put what should be skipped under `else`."),
     **dict.fromkeys(("eval", "exec", "compile"), "A plan can't run text as code. " + _JSON),
     **dict.fromkeys(("os", "sys", "time", "datetime", "pathlib", "subprocess", "input"), _NO_MODULES),

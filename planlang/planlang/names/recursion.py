@@ -1,7 +1,7 @@
 """Finds functions that lead back to themselves. What this can't see is stopped at run time.
 
-A function *uses* another if it reads its name, even only to pass it on, since `parallel` and `key=` call what they
-are given. Uses are added in the order of the text, and the one that closes a circle is reported.
+A function *uses* another if it reads its name, even only to pass it on, since `parallel` and `key=` call
+what they are given. Uses are added in the order of the text, and the one that closes a circle is reported.
 """
 
 import ast
@@ -10,7 +10,7 @@ from planlang.names.scopes import Scopes, Variable
 from planlang.reporter import Reporter, quoted
 from planlang.syntax.walking import walk_evaluated
 
-_HELP = "Use a loop with a fixed limit: `for level in range(n):` over a list of what is left, with `break` when done."
+_HELP = "Loop instead: `for level in range(n):` over a list of what is left, with `break` when done."
 
 
 def check_recursion(tree: ast.Module, scopes: Scopes, reporter: Reporter) -> None:
@@ -19,7 +19,9 @@ def check_recursion(tree: ast.Module, scopes: Scopes, reporter: Reporter) -> Non
     reported: set[Variable] = set()
     for name in sorted(scopes.reads, key=lambda name: (name.lineno, name.col_offset)):
         used = scopes.variable_of(name)
-        user = next((named[scope.node] for scope in scopes.reads[name].outwards() if scope.node in named), None)
+        user = next(
+            (named[scope.node] for scope in scopes.reads[name].outwards() if scope.node in named), None
+        )
         if user is None or used not in uses or used in uses[user]:
             continue
         # A name that is bound twice may mean something else by the time that it is read.
@@ -30,7 +32,9 @@ def check_recursion(tree: ast.Module, scopes: Scopes, reporter: Reporter) -> Non
         if circle and reported.isdisjoint(circle):
             reported.update(circle)
             chain = ", which calls ".join(quoted(variable.name) for variable in circle)
-            reporter.error(name, "recursion", f"Recursion is refused: {quoted(user.name)} calls {chain}.", _HELP)
+            reporter.error(
+                name, "recursion", f"Recursion is refused: {quoted(user.name)} calls {chain}.", _HELP
+            )
 
 
 def _named_functions(tree: ast.Module, scopes: Scopes) -> dict[ast.AST, Variable]:

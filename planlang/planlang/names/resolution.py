@@ -16,7 +16,9 @@ _MOST_SUGGESTIONS = 30  # Each compares the name with every other.
 _Place = TypeVar("_Place", bound=Binding)
 
 
-def check_names(tree: ast.Module, scopes: Scopes, excused: Set[str], context: Context, reporter: Reporter) -> None:
+def check_names(
+    tree: ast.Module, scopes: Scopes, excused: Set[str], context: Context, reporter: Reporter
+) -> None:
     """Reports each faulty name once, where it first stands. Of `excused` names, none is called missing."""
     _check_bindings(scopes, context, reporter)
     _check_reads(scopes, excused, context, reporter)
@@ -25,7 +27,8 @@ def check_names(tree: ast.Module, scopes: Scopes, excused: Set[str], context: Co
         reporter.error(
             tree.body[-1] if tree.body else 0,
             "missing-result",
-            "`result` is never assigned at the top level." + (" The one in a function is local." if inner else ""),
+            "`result` is never assigned at the top level."
+            + (" The one in a function is local." if inner else ""),
             "End the plan with `result = ...`, outside any function.",
         )
 
@@ -47,10 +50,14 @@ def _check_bindings(scopes: Scopes, context: Context, reporter: Reporter) -> Non
         name, bindings = variable.name, _in_order(variable.bindings)
         if name.startswith("_") and name != "_":
             message = f"{quoted(name)} starts with `_`, and such names are kept for the runtime."
-            reporter.error(bindings[0], "underscore-name", message, "Rename it everywhere. A lone `_` is fine.")
+            reporter.error(
+                bindings[0], "underscore-name", message, "Rename it everywhere. A lone `_` is fine."
+            )
         elif variable.scope is scopes.top and name in reserved:
             message = f"`{name}` is a word of the language, so it can't be rebound at the top level."
-            reporter.error(bindings[0], "rebound-word", message, f"Give yours another name, such as `my_{name}`.")
+            reporter.error(
+                bindings[0], "rebound-word", message, f"Give yours another name, such as `my_{name}`."
+            )
         for repeat in [binding for binding in bindings if isinstance(binding, ast.arg)][1:]:
             message = f"The parameter {quoted(name)} appears twice."
             reporter.error(repeat, "bad-parameter", message, "Give each parameter its own name.")
@@ -66,8 +73,8 @@ def _check_reads(scopes: Scopes, excused: Set[str], context: Context, reporter: 
             continue
         reported.add(name)
         if name in needs:
-            work = _WORK[needs[name]]
-            message = f"`{name}` needs {work}, and this run has {_WORK[context.work.kind] if context.work else 'no work'}."
+            work, given = _WORK[needs[name]], _WORK[context.work.kind] if context.work else "no work"
+            message = f"`{name}` needs {work}, and this run has {given}."
             reporter.error(node, "missing-work", message, f"Pass {work} with --work, or do without `{name}`.")
         elif name.startswith("_") and name != "_":
             message = f"{quoted(name)} starts with `_`, and such names are kept for the runtime."
@@ -81,7 +88,7 @@ def _advice(name: str, scope: Scope, scopes: Scopes, known: Set[str], count: int
     elsewhere = next((variable for variable in scopes.variables() if variable.name == name), None)
     if elsewhere:
         line = elsewhere.bindings[0].lineno
-        return f"The one on line {line} exists only inside its function or comprehension. Pass it or assign it here."
+        return f"The one on line {line} is local to its function or comprehension. Assign it here too."
     visible = [variable for outer in scope.outwards() for variable in outer.variables]
     if count <= _MOST_SUGGESTIONS and (meant := nearest(name, [*visible, *known])):
         return f"Did you mean {quoted(meant)}?"

@@ -1,8 +1,8 @@
 """Python's scoping, as data. It reports nothing, so any phase can use it.
 
-One walk records where each name is bound and read. A name bound anywhere in a scope is that scope's throughout,
-so reads are resolved after the walk. Defaults, and the first iterable of a comprehension, belong to the scope
-outside.
+One walk records where each name is bound and read. A name bound anywhere in a scope is that scope's
+throughout, so reads are resolved after the walk. Defaults, and the first iterable of a comprehension, belong
+to the scope outside.
 """
 
 from __future__ import annotations
@@ -53,7 +53,9 @@ class Scopes:
         self._variables: dict[Binding, Variable | None] = {
             name: scope.find(name.id) for name, scope in self.reads.items()
         }
-        self._variables |= {binding: variable for variable in self.variables() for binding in variable.bindings}
+        self._variables |= {
+            binding: variable for variable in self.variables() for binding in variable.bindings
+        }
 
     def variable_of(self, node: Binding) -> Variable | None:
         """What a name reads or binds. `None` if the plan doesn't bind it: a word, a built-in or a mistake."""

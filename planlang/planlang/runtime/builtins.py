@@ -1,4 +1,4 @@
-"""The built-ins of the language. They are Python's own, but for those that run a plan's code between items."""
+"""The built-ins of the language. They are Python's own, but for those that must watch a list."""
 
 from collections.abc import Callable, Iterator
 from typing import Any
@@ -49,4 +49,4 @@ for _name, _function in _WATCHING.items():
 _FUNCTIONS = (abs, all, any, divmod, isinstance, len, next, round, sorted, sum)
 _TYPES = (bool, dict, float, int, list, range, set, str, tuple)
 
-BUILTINS: dict[str, object] = {builtin.__name__: builtin for builtin in _FUNCTIONS + _TYPES} | _WATCHING
+BUILTINS: dict[str, object] = {**{builtin.__name__: builtin for builtin in _FUNCTIONS + _TYPES}, **_WATCHING}

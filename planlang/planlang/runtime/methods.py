@@ -12,8 +12,8 @@ METHODS: dict[type, frozenset[str]] = {
     str: frozenset(
         """capitalize casefold center count endswith expandtabs find index isalnum isalpha isascii isdecimal
         isdigit isidentifier islower isnumeric isprintable isspace istitle isupper join ljust lower lstrip
-        maketrans partition removeprefix removesuffix replace rfind rindex rjust rpartition rsplit rstrip split
-        splitlines startswith strip swapcase title translate upper zfill""".split()  # noqa: SIM905
+        maketrans partition removeprefix removesuffix replace rfind rindex rjust rpartition rsplit rstrip
+        split splitlines startswith strip swapcase title translate upper zfill""".split()  # noqa: SIM905
     ),
     list: frozenset(
         {"append", "clear", "copy", "count", "extend", "index", "insert", "pop", "remove", "reverse", "sort"}

@@ -134,7 +134,9 @@ class ExpressionBuilder(LiteralBuilder):
             else:
                 if None in named or (named and not isinstance(argument, ast.Starred)):
                     message = "A positional argument can't follow a keyword argument."
-                    self.reporter.error(argument, "bad-argument", message, "Move it forward, or give its name.")
+                    self.reporter.error(
+                        argument, "bad-argument", message, "Move it forward, or give its name."
+                    )
                 call.args.append(argument)
         return call
 
@@ -153,7 +155,7 @@ class ExpressionBuilder(LiteralBuilder):
         for node in branches(first) if first.data in ("parameters", "lambda_parameters") else ():
             sign = str(node.children[0])
             if problem := _misplaced(sign, after(node, "=") is not None, signature, star is not None):
-                help = "The order is: plain parameters, those with defaults, `*rest`, keyword-only ones, `**rest`."
+                help = "Order them as in `def f(plain, default=1, *rest, keyword_only, **options)`."
                 self.reporter.error(start_of(node), "bad-parameter", problem, help)
             parameter, default = self._parameter(node), self.optional(after(node, "="))
             if parameter is None and sign == "/":
@@ -169,7 +171,9 @@ class ExpressionBuilder(LiteralBuilder):
                 signature.args.append(parameter)
                 signature.defaults += [default] if default else []
         if star is not None and not (signature.vararg or signature.kwonlyargs):
-            self.reporter.error(start_of(star), "bad-parameter", "No parameter follows this `*`.", "Remove it.")
+            self.reporter.error(
+                start_of(star), "bad-parameter", "No parameter follows this `*`.", "Remove it."
+            )
         return signature
 
     def _parameter(self, node: Node) -> ast.arg | None:
@@ -182,7 +186,9 @@ class ExpressionBuilder(LiteralBuilder):
 
     def stored(self, target: ast.expr) -> ast.expr:
         """Turns what was parsed as a value into something assigned to."""
-        if not isinstance(target, ast.Name | ast.Subscript | ast.Attribute | ast.Starred | ast.Tuple | ast.List):
+        if not isinstance(
+            target, ast.Name | ast.Subscript | ast.Attribute | ast.Starred | ast.Tuple | ast.List
+        ):
             message = "Only a name, an item such as `x[k]`, or a tuple of those can be assigned to."
             self.reporter.error(target, "bad-target", message, "Assign to a name, or compare with `==`.")
             return target
@@ -190,7 +196,9 @@ class ExpressionBuilder(LiteralBuilder):
         if isinstance(target, ast.Starred):
             self.stored(target.value)
         elif isinstance(target, ast.Tuple | ast.List):
-            stars = [n for n, element in enumerate(target.elts) if isinstance(self.stored(element), ast.Starred)]
+            stars = [
+                n for n, element in enumerate(target.elts) if isinstance(self.stored(element), ast.Starred)
+            ]
             if len(stars) > 1 or (stars and stars[0] > _MOST_BEFORE_STAR):
                 message = f"A target can have one `*`, with at most {_MOST_BEFORE_STAR} names before it."
                 self.reporter.error(target.elts[stars[-1]], "bad-target", message, "Take slices instead.")

@@ -21,7 +21,7 @@ class Token(NamedTuple):
 class Lexed(NamedTuple):
     tokens: list[Token]
     complete: bool
-    """False if it stopped at a line after which nothing can be trusted, such as one with an unclosed string."""
+    """False if it stopped at a mistake after which nothing can be trusted, such as an unclosed string."""
 
 
 _TOKEN = re.compile(
@@ -45,7 +45,9 @@ _CONVERSION = re.compile(r"![rsa](?=[:}])")
 _CLOSERS = {"(": ")", "[": "]", "{": "}"}
 _KEYWORDS = frozenset(keyword.kwlist)
 _DEEPEST_F_STRING = 8
-_LITERAL_BRACES = "For a literal brace in an f-string write `{{` or `}}`; pass JSON through `data=` or `schema=`."
+_LITERAL_BRACES = (
+    "For a literal brace in an f-string write `{{` or `}}`; pass JSON through `data=` or `schema=`."
+)
 
 
 class _Stop(Exception):
@@ -67,7 +69,9 @@ class _Lexer:
 
     def run(self) -> Lexed:
         complete = True
-        while complete and (margin := _BLANK_LINES.match(self.text, self.at)) and margin.end() < len(self.text):
+        while (
+            complete and (margin := _BLANK_LINES.match(self.text, self.at)) and margin.end() < len(self.text)
+        ):
             self.at = margin.end()
             first = len(self.tokens)
             try:
@@ -108,7 +112,9 @@ class _Lexer:
                 self.layout("DEDENT")
         else:
             message = "This line's indentation matches no block around it."
-            raise self.stop(self.at, "indentation", message, "Indent each block by four spaces, without tabs.")
+            raise self.stop(
+                self.at, "indentation", message, "Indent each block by four spaces, without tabs."
+            )
 
     def line(self) -> None:
         """One logical line."""
@@ -173,7 +179,9 @@ class _Lexer:
         return self.stop(start, "unclosed", "This string is never closed.", help)
 
     def unclosed_field(self) -> _Stop:
-        return self.stop(self.fields[-1], "f-string", "This `{` in an f-string is never closed.", _LITERAL_BRACES)
+        return self.stop(
+            self.fields[-1], "f-string", "This `{` in an f-string is never closed.", _LITERAL_BRACES
+        )
 
     def f_text(self, opening: int, mark: str, raw: bool, depth: int) -> None:
         """Text and fields, up to the closing quote or, in a format spec (`depth` > 0), the closing brace."""
@@ -192,7 +200,9 @@ class _Lexer:
                 if at > self.at:
                     self.emit("F_TEXT", self.at, at)
                 if character == "}" and not depth:
-                    raise self.stop(at, "f-string", "This `}` in an f-string closes nothing.", _LITERAL_BRACES)
+                    raise self.stop(
+                        at, "f-string", "This `}` in an f-string closes nothing.", _LITERAL_BRACES
+                    )
                 if character != "{":
                     return
                 self.field(opening, mark, raw, depth)
@@ -203,7 +213,9 @@ class _Lexer:
     def field(self, opening: int, mark: str, raw: bool, depth: int) -> None:
         start = self.at
         if depth > 1 or len(self.fields) >= _DEEPEST_F_STRING:
-            raise self.stop(start, "f-string", "This f-string's braces are nested too deeply.", _LITERAL_BRACES)
+            raise self.stop(
+                start, "f-string", "This f-string's braces are nested too deeply.", _LITERAL_BRACES
+            )
         self.fields.append(start)
         self.emit("{", start, start + 1)
         brackets: list[Token] = []

@@ -16,7 +16,9 @@ MAX_INTEGER = 1_000_000
 _DIGITS = r"[0-9](?:_?[0-9])*"
 _DECIMAL = re.compile(r"[1-9](?:_?[0-9])*|0(?:_?0)*")
 _PREFIXED = re.compile(r"0x(?:_?[0-9a-f])+|0o(?:_?[0-7])+|0b(?:_?[01])+")
-_FLOAT = re.compile(rf"(?:{_DIGITS}\.(?:{_DIGITS})?|\.{_DIGITS})(?:e[+-]?{_DIGITS})?|{_DIGITS}e[+-]?{_DIGITS}")
+_FLOAT = re.compile(
+    rf"(?:{_DIGITS}\.(?:{_DIGITS})?|\.{_DIGITS})(?:e[+-]?{_DIGITS})?|{_DIGITS}e[+-]?{_DIGITS}"
+)
 _ESCAPE = re.compile(
     r"\\(?:(?P<octal>[0-7]{1,3})|(?P<hex>x[0-9a-fA-F]{2}|u[0-9a-fA-F]{4}|U[0-9a-fA-F]{8})"
     r"|N\{(?P<name>[^}]+)\}|(?P<other>.))",
@@ -39,10 +41,12 @@ class LiteralBuilder(Builder):
             if len(text) < 100 and int(text, 0) <= MAX_INTEGER:
                 return ast.Constant(int(text, 0))
             message = f"Integer literals above {MAX_INTEGER:,} are refused."
-            help = 'Use a smaller number. For "no limit", write `float("inf")`; for an amount, a float such as `2e6`.'
+            help = 'Use a smaller number, or a float such as `2e6`. For "no limit", write `float("inf")`.'
             self.reporter.error(start, "large-integer", message, help)
         elif text.endswith("j"):
-            self.reporter.error(start, "refused-literal", "Complex numbers are refused.", "Use an int or a float.")
+            self.reporter.error(
+                start, "refused-literal", "Complex numbers are refused.", "Use an int or a float."
+            )
         else:
             help = "Write it like `20000`, `20_000`, `0.5` or `1e-3`, with no leading zero and no unit."
             self.reporter.error(start, "bad-literal", f"{quoted(text)} is not a number.", help)
@@ -77,7 +81,9 @@ class LiteralBuilder(Builder):
                 yield from self._field(part, raw)
             elif part.type == "F_TEXT":
                 # Braces first: one that an escape gives is never half of a pair.
-                text = re.sub(r"(\\\\|\\N\{[^}]*\})|([{}])\2" if not raw else r"()([{}])\2", r"\1\2", str(part))
+                text = re.sub(
+                    r"(\\\\|\\N\{[^}]*\})|([{}])\2" if not raw else r"()([{}])\2", r"\1\2", str(part)
+                )
                 text = text if raw else self._unescaped(text, start_of(part))
                 yield self.place(ast.Constant(text), start_of(part), end_of(part))
 
@@ -93,14 +99,18 @@ class LiteralBuilder(Builder):
         if specs:
             spec = ast.JoinedStr(_merged(list(self._pieces(specs[0], raw))))
             self.place(spec, start_of(specs[0]), end_of(specs[0]))
-        yield self.place(ast.FormattedValue(self.build(value), conversion, spec), start_of(node), end_of(node))
+        yield self.place(
+            ast.FormattedValue(self.build(value), conversion, spec), start_of(node), end_of(node)
+        )
 
     def _unescaped(self, text: str, start: int) -> str:
         def replace(escape: re.Match[str]) -> str:
             character = _meaning(escape)
             if character is None:
                 message = f"The escape {quoted(escape[0])} is incomplete or names no character."
-                self.reporter.error(start + escape.start(), "bad-literal", message, "For a backslash, write `\\\\`.")
+                self.reporter.error(
+                    start + escape.start(), "bad-literal", message, "For a backslash, write `\\\\`."
+                )
             return character or ""
 
         return _ESCAPE.sub(replace, text)

@@ -1,4 +1,4 @@
-"""What the builders of Python's tree share: reading Lark's nodes, placing new ones, and the limit on depth."""
+"""What the builders of Python's tree share: reading Lark's nodes, placing new ones, and limiting depth."""
 
 import ast
 import keyword

@@ -12,7 +12,9 @@ from planlang.syntax.recovery import Recovery
 from planlang.syntax.statements import StatementBuilder
 from planlang.syntax.tables import parser
 
-_MOST_MISTAKES = 50  # Each costs a parse.
+# Each mistake costs a parse, so a long plan is given fewer.
+_MOST_PARSES = 50
+_MOST_TOKENS_PARSED = 100_000
 
 
 @dataclass(frozen=True)
@@ -26,7 +28,7 @@ class Parsed:
 def parse(reporter: Reporter) -> Parsed:
     tokens, complete = lex(reporter)
     recovery = Recovery(tokens, reporter)
-    for _ in range(_MOST_MISTAKES):
+    for _ in range(min(_MOST_PARSES, 1 + _MOST_TOKENS_PARSED // (len(tokens) + 1))):
         outcome = _attempt(recovery.tokens)
         if isinstance(outcome, lark.Tree):
             try:
@@ -47,7 +49,7 @@ def _attempt(tokens: list[Token]) -> Node | tuple[int, set[str]]:
         for kind, text, start, end in tokens:
             state.feed_token(lark.Token(terminals.get(kind, kind), text, start, end_pos=end))
             index += 1
-        tree: Node = state.feed_eof()
+        tree: Node = state.feed_token(lark.Token("$END", ""))
     except lark.UnexpectedToken as error:
         kinds = {name: kind for kind, name in terminals.items()}
         return index, {kinds.get(name, name) for name in error.expected}

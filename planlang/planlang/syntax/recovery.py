@@ -1,8 +1,8 @@
 """What to say about a token that the grammar doesn't allow, and how to carry on after it.
 
-The tokens are mended and parsed again, so that one pass finds every mistake. A refused operator is swapped for
-an allowed one. Any other faulty line gives way to an empty statement of the same shape, so its block is still
-checked. The names on it are *excused*: it may have bound them, so nothing more is said about them.
+The tokens are mended and parsed again, so that one pass finds every mistake. A refused operator is swapped
+for an allowed one. Any other faulty line gives way to an empty statement of the same shape, so its block is
+still checked. The names on it are *excused*: it may have bound them, so none is called undefined.
 """
 
 import keyword
@@ -20,7 +20,7 @@ _CHARACTER_HELP = {
     "`": "Send the plan alone, without Markdown fences or backticks.",
     "!": "Write `not x`. In an f-string, a conversion is `!r`, `!s` or `!a`.",
     "?": "Write `a if condition else b`.",
-    "\\": "A backslash continues a line only as its last character. Put the expression in parentheses instead.",
+    "\\": "A backslash continues a line only as its last character. Use parentheses instead.",
 }
 
 
@@ -32,11 +32,13 @@ class Recovery:
         self._seen_try = False
 
     def mend(self, index: int, expected: Set[str]) -> None:
-        """Reports the token at `index`, which may be one past the last, and changes the tokens to get past it."""
+        """Reports the token at `index`, which may be one past the last, and mends the tokens there."""
         tokens = self.tokens
         if "INDENT" in expected:
             message = "This line ends with `:`, but no indented block follows."
-            self.reporter.error(tokens[index - 2].start, "indentation", message, "Indent its body, or write `pass`.")
+            self.reporter.error(
+                tokens[index - 2].start, "indentation", message, "Indent its body, or write `pass`."
+            )
             tokens[index:index] = _made("INDENT pass NEWLINE DEDENT", tokens[index - 1].end)
             return
         token = tokens[index]
@@ -55,7 +57,7 @@ class Recovery:
             where = line[0] if refusal is MATCH else token
             self.reporter.error(where.start, refusal.code, refusal.message, refusal.help)
         self._seen_try |= token.kind == "try"
-        if refusal and refusal.read_as is not None and _fits(refusal.read_as, expected):
+        if refusal and refusal.read_as is not None and len(line) > 1 and refusal.read_as in {"", *expected}:
             if token.kind == ":=":
                 self.excused.add(tokens[index - 1].text)
             tokens[index : index + 1] = _made(refusal.read_as, token.start)
@@ -78,10 +80,6 @@ class Recovery:
 
 def _made(kinds: str, offset: int) -> list[Token]:
     return [Token("NAME" if kind == "_" else kind, kind, offset, offset) for kind in kinds.split()]
-
-
-def _fits(kind: str, expected: Set[str]) -> bool:
-    return not kind or kind in expected
 
 
 def _refusal(line: list[Token], place: int) -> Refusal | None:
@@ -111,17 +109,27 @@ def _explain(token: Token, line: list[Token], place: int, expected: Set[str]) ->
     before = line[place - 1].kind if place else ""
     shown = quoted(token.text)
     if token.kind == "UNKNOWN":
-        help = _CHARACTER_HELP.get(token.text, "Outside strings and comments, use ASCII quotes, spaces and signs.")
+        help = _CHARACTER_HELP.get(
+            token.text, "Outside strings and comments, use ASCII quotes, spaces and signs."
+        )
         return "bad-character", f"The character {shown} (U+{ord(token.text):04X}) can't stand here.", help
     if _keyword_as_name(line, place):
-        return "syntax", f"{shown} is a keyword, so it can't be a name.", "Choose another name, or use a string key."
+        return (
+            "syntax",
+            f"{shown} is a keyword, so it can't be a name.",
+            "Choose another name, or use a string key.",
+        )
     if sum((t.kind == "F_START") - (t.kind == "F_END") for t in line[:place]):
         help = "Put one whole expression between the braces. For a literal brace, write `{{` or `}}`."
         return "f-string", f"{shown} can't stand here inside an f-string's braces.", help
     if token.kind == "NEWLINE":
         if ":" in expected and line[0].kind in ("if", "elif", "else", "for", "def"):
             return "syntax", "This line needs a `:` at its end.", "Add the colon."
-        return "syntax", "This line ends too early.", "Finish it. To go on over several lines, use parentheses."
+        return (
+            "syntax",
+            "This line ends too early.",
+            "Finish it. To go on over several lines, use parentheses.",
+        )
     return "syntax", f"{shown} can't stand here.", _advice(token.kind, before, line[:place], expected)
 
 
@@ -137,7 +145,9 @@ def _advice(kind: str, before: str, earlier: list[Token], expected: Set[str]) ->
     if kind == "//" and not before:
         return "A comment starts with `#`."
     if kind == "=":
-        return "Compare with `==`. A dict's entry is `key: value`, and only a plain name can label an argument."
+        return (
+            "Compare with `==`. A dict's entry is `key: value`, and only a plain name can label an argument."
+        )
     if kind in (")", "]", "}") and depth <= 0:
         return "Remove it, or add the bracket that it should close."
     if depth > 0 and (kind == "for" or (kind == "," and "for" in kinds[1:] and "," not in expected)):

@@ -21,7 +21,7 @@ _TRY = Refusal(
 _IMPORT = Refusal(
     "refused-import",
     "`import` is refused: a plan can reach only its words and built-ins.",
-    "Remove it. `tally` counts, `batches` and `flatten` regroup, `schema=` gives parsed JSON, `data=` sends it.",
+    "Remove it. `tally` counts, `batches` and `flatten` regroup, and `schema=` gives parsed JSON.",
 )
 _ASYNC = Refusal(
     "refused-async",
@@ -37,7 +37,7 @@ _POWER = Refusal(
 )
 _SHIFT = Refusal("refused-operator", "Shifts are refused.", "Use `* 2` or `// 2`.", read_as="*")
 _MATRIX = Refusal("refused-operator", "The `@` operator is refused.", "Use `sum` over `zip`.", read_as="*")
-_SCOPE_HELP = "Return the new value, or keep it in a dict and change that, as in `state[\"count\"] += 1`."
+_SCOPE_HELP = 'Return the new value, or keep it in a dict and change that, as in `state["count"] += 1`.'
 
 DECORATOR = Refusal(
     "refused-decorator",
@@ -87,7 +87,9 @@ BY_TOKEN: dict[str, Refusal] = {
     ">>=": _SHIFT._replace(read_as="*="),
     "@": _MATRIX,
     "@=": _MATRIX._replace(read_as="*="),
-    "~": Refusal("refused-operator", "The `~` operator is refused.", "Use `not x`, or `-x - 1`.", read_as="-"),
+    "~": Refusal(
+        "refused-operator", "The `~` operator is refused.", "Use `not x`, or `-x - 1`.", read_as="-"
+    ),
     ":=": Refusal(
         "refused-walrus",
         "`:=` is refused.",

@@ -58,7 +58,9 @@ class StatementBuilder(ExpressionBuilder):
             message = "Only a plain name or item can have an annotation."
             self.reporter.error(target, "bad-target", message, "Remove the annotation.")
         self.stored(target)
-        return ast.AnnAssign(target, annotation, value[0] if value else None, int(isinstance(target, ast.Name)))
+        return ast.AnnAssign(
+            target, annotation, value[0] if value else None, int(isinstance(target, ast.Name))
+        )
 
     def return_statement(self, node: Node) -> ast.stmt:
         return ast.Return(self.optional(after(node, "return")))

@@ -1,4 +1,4 @@
-"""The Lark parser for the grammar. Its LALR tables take far longer to build than to load, so they are cached."""
+"""The grammar's Lark parser. Its LALR tables take far longer to build than to load, so they are cached."""
 
 import contextlib
 import hashlib
@@ -51,4 +51,6 @@ def saved_parser(folder: Path) -> bytes:
 
 def _seal(saved: bytes) -> bytes:
     """Differs if the file is damaged, or was made from anything else."""
-    return hashlib.sha256(f"{lark.__version__}{_OPTIONS}{grammar_text()}".encode() + saved).hexdigest().encode()
+    return (
+        hashlib.sha256(f"{lark.__version__}{_OPTIONS}{grammar_text()}".encode() + saved).hexdigest().encode()
+    )

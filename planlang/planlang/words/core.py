@@ -10,9 +10,9 @@ FAMILY = Family(
             "agent",
             'agent(prompt="", *, schema=None, model="worker", system="", data=None, label="", sample=0, '
             'role="worker", phase=None)',
-            "One worker, which sees only `system`, `prompt` and `data` (text or any JSON value, sent after the "
-            "prompt). Returns its text or, given a JSON Schema, the validated value; `None` if it failed. An "
-            "invalid answer gets one repair call. `model` is one of `MODELS`.",
+            "One worker, which sees only `system`, `prompt` and `data` (text or any JSON value, sent after "
+            "the prompt). Returns its text or, given a JSON Schema, the validated value; `None` if it "
+            "failed. An invalid answer gets one repair call. `model` is one of `MODELS`.",
             workers="1",
         ),
         Word(
@@ -24,10 +24,10 @@ FAMILY = Family(
         Word(
             "pipeline",
             "pipeline(items, *stages)",
-            "Moves each item through the stages without waiting for other items. A stage's parameters without "
-            "defaults take the first one to three of `(previous, item, index)`; the first `previous` is the "
-            "item. A stage that returns `None` ends that item, with `None`. Returns the last stage's results, "
-            "in item order.",
+            "Moves each item through the stages without waiting for other items. A stage's parameters "
+            "without defaults take the first one to three of `(previous, item, index)`; the first `previous` "
+            "is the item. A stage that returns `None` ends that item, with `None`. Returns the last stage's "
+            "results, in item order.",
         ),
         Word("phase", "phase(title)", "Names the current stage of the run."),
         Word("log", "log(message)", "Adds a line to the run's events."),

@@ -13,8 +13,8 @@ FAMILY = Family(
             "shards",
             "shards(tokens=20000, stable=True)",
             "The files packed into a list of shards of at most that many tokens each. A shard is a list of "
-            "strings, so `[path]` is one too. A larger file is split into entries that name line ranges. Stable "
-            "packing keeps most shards the same after an edit; otherwise they are packed tight.",
+            "strings, so `[path]` is one too. A larger file is split into entries that name line ranges. "
+            "Stable packing keeps most shards the same after an edit; otherwise they are packed tight.",
         ),
         Word("render", "render(shard)", "The shard's text, with path headers and line numbers."),
         Word("read", "read(path)", "One file's text."),
@@ -48,17 +48,17 @@ FAMILY = Family(
         Word(
             "check",
             'check(findings, sample=0, model="judge", with_evidence=True)',
-            'A skeptic judges each finding. Returns a list of verdicts, each `{"key", "real", "reason"}`: `key` '
-            "is `key_of(finding)`, and `real` is `True`, `False`, or `None` for no answer. It cuts the list "
-            "into batches itself, and runs them at once.",
+            'A skeptic judges each finding. Returns a list of verdicts, each `{"key", "real", "reason"}`: '
+            "`key` is `key_of(finding)`, and `real` is `True`, `False`, or `None` for no answer. It cuts the "
+            "list into batches itself, and runs them at once.",
             workers="1 per 8 findings",
         ),
         Word(
             "vote",
             "vote(findings, verdicts, need=2)",
-            "The findings with at least `need` real verdicts in the flat list `verdicts`; each gains `votes`, "
-            "their number. One `check` gives one verdict per finding, so `need=2` takes at least two checks "
-            "with different `sample`s.",
+            "The findings with at least `need` real verdicts in the flat list `verdicts`; each gains "
+            "`votes`, their number. One `check` gives one verdict per finding, so `need=2` takes at least "
+            "two checks with different `sample`s.",
         ),
         Word(
             "evidence",
@@ -70,8 +70,8 @@ FAMILY = Family(
             "report",
             'report(findings, model="lead")',
             'Ranks and sums up findings. Returns `{"bugs", "summary", "left_out"}`, never `None`. `bugs` are '
-            "the findings, each with `severity` (`high`, `medium`, `low`, or `unranked` where the writer forgot "
-            "it or failed); `left_out` is the number unranked.",
+            "the findings, each with `severity` (`high`, `medium`, `low`, or `unranked` where the writer "
+            "forgot it or failed); `left_out` is the number unranked.",
             workers="1 per 200 findings",
         ),
         Word(

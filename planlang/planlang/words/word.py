@@ -19,7 +19,7 @@ class Word:
     workers: str = ""
     """How many workers a call starts. Empty for none."""
     reserved: bool = True
-    """Whether rebinding it is refused. False for words newer than the first release, so that they break no plan."""
+    """Whether rebinding it is refused. False for a word newer than the first release: it breaks no plan."""
 
 
 @dataclass(frozen=True)
