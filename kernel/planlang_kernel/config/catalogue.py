@@ -1,4 +1,4 @@
-"""List prices and context sizes of known models, from the data that genai-prices ships. Nothing is fetched."""
+"""List prices and context sizes of known models, from genai-prices' own data. Nothing is fetched."""
 
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal

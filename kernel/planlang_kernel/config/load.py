@@ -65,8 +65,8 @@ def load_config(path: Path | None, environ: Mapping[str, str]) -> Config:
         auto_approve_share=Decimal("0.3333") if share is None else share,
         max_agents=limits.count("max_agents") or 0,
         max_spend=limits.amount("max_spend"),
-        max_plan_lines=limits.count("max_plan_lines") or 400,
-        max_plan_characters=limits.count("max_plan_characters") or 40_000,
+        max_plan_lines=limits.count("max_plan_lines") or 300,
+        max_plan_characters=limits.count("max_plan_characters") or 24_000,
         plan_memory_mb=limits.count("plan_memory_mb") or 1024,
         plan_cpu_seconds=limits.count("plan_cpu_seconds") or 20,
     )

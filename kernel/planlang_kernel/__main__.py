@@ -1,0 +1,59 @@
+"""`python -m planlang_kernel`."""
+
+import argparse
+import asyncio
+import logging
+import os
+import sys
+from pathlib import Path
+
+from planlang_kernel.config import ConfigError, find_home
+from planlang_kernel.home import Home
+from planlang_kernel.launch import LaunchError
+
+
+def main() -> int:
+    parser = argparse.ArgumentParser(
+        prog="python -m planlang_kernel", description="Serves planlang's kernel."
+    )
+    parser.add_argument("--home", type=Path, help="the folder that holds all state")
+    parser.add_argument("--config", type=Path, help="a planlang.toml")
+    parser.add_argument("--listen", help="unix:PATH or a loopback HOST:PORT; by default a private socket")
+    parser.add_argument("--stay", action="store_true", help="serve until SIGTERM or SIGINT")
+    # For `launch` alone: the descriptor of the home's lock, and a recording to replay.
+    parser.add_argument("--claim", type=int, help=argparse.SUPPRESS)
+    parser.add_argument("--recording", type=Path, help=argparse.SUPPRESS)
+    options = parser.parse_args()
+    if not options.stay and options.claim is None:
+        parser.error("--stay is required")
+
+    os.umask(0o077)
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(name)s: %(message)s")
+    # gRPC reads this as it is imported.
+    os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    from planlang_kernel.process import serve_privately, serve_until_stopped
+    from planlang_proto.errors import ServiceError
+
+    home = Home(options.home or find_home(os.environ))
+    try:
+        if options.stay:
+            asyncio.run(serve_until_stopped(home, options.config, options.listen))
+        else:
+            asyncio.run(serve_privately(home, options.config, options.recording, options.listen))
+    except (ConfigError, LaunchError, ServiceError) as error:
+        if not options.stay:
+            home.report_failure(str(error))
+        print(error, file=sys.stderr)
+        return 2
+    finally:
+        # Before the users' lock goes with the process: whoever waits there must find the home free.
+        if options.claim is not None:
+            os.close(options.claim)
+    return 0
+
+
+if __name__ == "__main__":
+    status = main()
+    # All is saved, and the next command may be waiting: taking Python apart would only delay it.
+    sys.stdout.flush()
+    os._exit(status)

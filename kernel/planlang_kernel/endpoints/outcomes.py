@@ -1,0 +1,34 @@
+"""How an attempt ends."""
+
+from dataclasses import dataclass
+from enum import Enum, auto
+
+
+@dataclass(frozen=True, slots=True)
+class Completion:
+    """The model replied, and the call is billed, whether or not the reply is any good."""
+
+    text: str
+    finish_reason: str
+    defect: str
+    # Input and output tokens, if the endpoint reported any that can be believed.
+    usage: tuple[int, int] | None
+
+
+class Trouble(Enum):
+    # Of this call alone.
+    TRANSIENT = auto()
+    FINAL = auto()
+    # Of every call to this endpoint.
+    UNREACHABLE = auto()
+    MISCONFIGURED = auto()
+    OUT_OF_QUOTA = auto()
+
+
+@dataclass(frozen=True, slots=True)
+class Fault:
+    trouble: Trouble
+    message: str
+    # The endpoint may have done the work, and may charge for it.
+    billable: bool = False
+    retry_after: float | None = None

@@ -1,0 +1,52 @@
+"""A question's key in the ledger, its size, and the most that it can cost."""
+
+import hashlib
+import json
+from dataclasses import dataclass
+from decimal import Decimal
+
+from planlang_kernel.store.ledger import Entry
+from planlang_proto.amounts import amount_text, call_price
+from planlang_proto.v1.kernel_pb2 import Answer, Question
+from planlang_proto.v1.settings_pb2 import Model
+
+# A token is at least one byte. On top come the chat template's marks and its default system prompt.
+_TEMPLATE_TOKENS = 256
+_TOKENS_PER_MESSAGE = 16
+
+
+def ledger_key(model: Model, question: Question, replicate: int) -> str:
+    """Changing this orphans every stored answer and recording."""
+    digest = hashlib.sha256()
+    asked_of = [model.endpoint_identity, model.name, model.params_json, model.max_output_tokens]
+    fields = [json.dumps([*asked_of, question.sample, replicate]), question.schema_json]
+    for message in question.messages:
+        fields += (message.role, "".join(message.parts))
+    for field in fields:
+        data = field.encode()
+        digest.update(b"%d:" % len(data))
+        digest.update(data)
+    return digest.hexdigest()
+
+
+@dataclass(frozen=True, slots=True)
+class WorstCase:
+    prompt_bytes: int
+    input_tokens: int
+    output_tokens: int
+    price: Decimal
+
+
+def worst_case(model: Model, question: Question) -> WorstCase:
+    size = sum(len(part.encode()) for message in question.messages for part in message.parts)
+    overhead = _TEMPLATE_TOKENS + _TOKENS_PER_MESSAGE * len(question.messages)
+    tokens = size + len(question.schema_json.encode()) + overhead
+    tokens = min(tokens, model.context_tokens or tokens)
+    return WorstCase(
+        size, tokens, model.max_output_tokens, call_price(model, tokens, model.max_output_tokens)
+    )
+
+
+def priced_answer(model: Model, answer_id: int, entry: Entry) -> Answer:
+    price = call_price(model, entry.input_tokens, entry.output_tokens)
+    return Answer(id=answer_id, text=entry.text, defect=entry.defect, price=amount_text(price))

@@ -1,0 +1,92 @@
+"""The ledger as a file: JSON Lines, with a header and then one answer a line."""
+
+import codecs
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from typing import Any, get_type_hints
+
+from google.protobuf import json_format
+
+from planlang_kernel.store.ledger import Entry
+from planlang_proto.errors import ServiceError, invalid
+from planlang_proto.v1.run_pb2 import PLAN_ORIGIN_KEPT, Order, Run
+from planlang_proto.v1.settings_pb2 import Settings
+
+_FORMAT = "planlang-recording"
+_VERSION = 1
+_FIELD_TYPES = get_type_hints(Entry)
+_TYPE_NAMES = {str: "text", int: "a whole number from 0 to 2,147,483,647", bool: "true or false"}
+
+
+@dataclass(frozen=True)
+class Recording:
+    # Only the recording of one run has them.
+    settings: Settings | None
+    entries: list[Entry]
+
+
+def write_recording(entries: Iterable[Entry], run: Run | None) -> bytes:
+    header: dict[str, Any] = {"format": _FORMAT, "version": _VERSION}
+    if run:
+        order = Order()
+        order.CopyFrom(run.order)
+        # It names a folder of this machine.
+        order.project = ""
+        # The lead's answers belong to an earlier run, so a replay could not arrive at this plan.
+        if run.quote.origin == PLAN_ORIGIN_KEPT:
+            order.plan = run.quote.plan
+        for name, message in (("order", order), ("settings", run.settings)):
+            fields = json_format.MessageToDict(message, preserving_proto_field_name=True)
+            # Protobuf's maps have no order of their own.
+            header[name] = json.loads(json.dumps(fields, sort_keys=True))
+        header["fact_sheet"] = run.quote.fact_sheet or run.order.fact_sheet
+    lines = [header, *(entry._asdict() for entry in entries)]
+    return "".join(json.dumps(line) + "\n" for line in lines).encode()
+
+
+def read_recording(data: bytes) -> Recording:
+    lines = enumerate(data.removeprefix(codecs.BOM_UTF8).split(b"\n"), start=1)
+    objects = ((number, _parse(number, line)) for number, line in lines if line.strip())
+    number, header = next(objects, (1, {}))
+    if header.get("format") != _FORMAT:
+        raise _damaged(number, "is not the header of a planlang recording")
+    if header.get("version") != _VERSION:
+        version = repr(header.get("version"))[:20]
+        raise _damaged(number, f"has version {version}, and this planlang reads version {_VERSION}")
+    settings = None
+    if "settings" in header:
+        try:
+            settings = json_format.ParseDict(header["settings"], Settings(), ignore_unknown_fields=True)
+        except (json_format.ParseError, TypeError):
+            raise _damaged(number, "has settings that can't be read") from None
+    return Recording(settings, [_entry(number, fields) for number, fields in objects])
+
+
+def _parse(number: int, line: bytes) -> dict[str, Any]:
+    try:
+        fields = json.loads(line.decode())
+    except (ValueError, RecursionError):
+        fields = None
+    if not isinstance(fields, dict):
+        raise _damaged(number, "is not a JSON object in UTF-8")
+    return fields
+
+
+def _entry(number: int, fields: dict[str, Any]) -> Entry:
+    for name, kind in _FIELD_TYPES.items():
+        value = fields.get(name)
+        if (
+            type(value) is not kind
+            or (isinstance(value, int) and not 0 <= value < 2**31)
+            or (isinstance(value, str) and re.search("[\ud800-\udfff]", value))
+        ):
+            raise _damaged(number, f"needs {name!r} as {_TYPE_NAMES[kind]}")
+    if not re.fullmatch("[0-9a-f]{64}", fields["key"]):
+        raise _damaged(number, "needs 'key' as 64 hexadecimal digits")
+    return Entry._make(fields[name] for name in Entry._fields)
+
+
+def _damaged(number: int, problem: str) -> ServiceError:
+    return invalid("BAD_RECORDING", f"line {number} of the recording {problem}; nothing was imported")

@@ -1,0 +1,63 @@
+"""The money of live runs. The store has the record; this decides what may be sent."""
+
+from dataclasses import dataclass, field
+from decimal import Decimal
+
+from planlang_proto.amounts import amount_text
+from planlang_proto.v1 import run_pb2
+from planlang_proto.v1.kernel_pb2 import Stop
+
+
+@dataclass
+class Purse:
+    limit: Decimal | None
+    spent: Decimal
+    reserved: Decimal = Decimal(0)
+    reservations: int = 0
+
+    def fits(self, amount: Decimal) -> bool:
+        # What is free fits even when an endpoint has billed past the limit.
+        return self.limit is None or not amount or self.spent + self.reserved + amount <= self.limit
+
+
+@dataclass
+class Account:
+    """One run's. It outlasts a session while calls are in flight, and the next session takes it over."""
+
+    unit: str
+    run: Purse
+    home: Purse
+    # When each attempt that holds a reservation began, oldest first.
+    in_flight: dict[object, float] = field(default_factory=dict)
+
+    def fits(self, amount: Decimal) -> bool:
+        return self.run.fits(amount) and self.home.fits(amount)
+
+    def refusal(self, amount: Decimal) -> Stop | None:
+        """Why a call that doesn't fit never will. None while an open reservation may yet leave room."""
+        for purse, whose, limit_name, remedy in (
+            (self.run, "the run has", "its allowance", "Resume with a higher allowance"),
+            (self.home, "all runs together have", "limits.max_spend", "Raise that limit, then resume"),
+        ):
+            if purse.limit is not None and not purse.fits(amount) and not purse.reservations:
+                message = (
+                    f"{whose} spent {amount_text(purse.spent)} of {limit_name} of {amount_text(purse.limit)} "
+                    f"{self.unit}, and the next call may cost up to {amount_text(amount)}. {remedy}"
+                )
+                return Stop(
+                    status=run_pb2.RUN_STATUS_PAUSED, reason=run_pb2.STOP_REASON_MAX_COST, message=message
+                )
+        return None
+
+    def reserve(self, attempt: object, amount: Decimal, now: float) -> None:
+        self.in_flight[attempt] = now
+        for purse in (self.run, self.home):
+            purse.reserved += amount
+            purse.reservations += 1
+
+    def settle(self, attempt: object, reserved: Decimal, price: Decimal) -> None:
+        del self.in_flight[attempt]
+        for purse in (self.run, self.home):
+            purse.reserved -= reserved
+            purse.reservations -= 1
+            purse.spent += price

@@ -1,0 +1,229 @@
+"""The way of an Ask: the ledger, else an equal call, else a slot, a reservation and the endpoint.
+
+Everything here runs on the event loop. Between two awaits nothing else moves, and the promises about
+money rest on that: see the comments on order.
+"""
+
+import asyncio
+import time
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from decimal import Decimal
+
+from planlang_kernel.config.values import EndpointConfig
+from planlang_kernel.endpoints.client import EndpointClient
+from planlang_kernel.endpoints.outcomes import Completion, Fault, Trouble
+from planlang_kernel.endpoints.retries import retry_delay
+from planlang_kernel.questions import ledger_key, priced_answer, worst_case
+from planlang_kernel.runs.billing import ledger_entry
+from planlang_kernel.runs.lanes import Call, Lane
+from planlang_kernel.runs.session import Session, unrecorded
+from planlang_kernel.store import Store, calls, ledger
+from planlang_kernel.store.calls import CallRecord
+from planlang_proto.amounts import amount_text, call_price
+from planlang_proto.v1 import run_pb2
+from planlang_proto.v1.kernel_pb2 import Ask, Reply, Stop
+from planlang_proto.v1.settings_pb2 import Settings
+
+_PAUSES = {
+    Trouble.UNREACHABLE: run_pb2.STOP_REASON_API_UNREACHABLE,
+    Trouble.MISCONFIGURED: run_pb2.STOP_REASON_MODEL_ERROR,
+    Trouble.OUT_OF_QUOTA: run_pb2.STOP_REASON_QUOTA,
+}
+
+
+class Dispatcher:
+    def __init__(
+        self,
+        store: Store,
+        settings: Settings,
+        endpoints: Mapping[str, EndpointConfig],
+        on_settled: Callable[[Session], None],
+    ) -> None:
+        """`endpoints` is by role. A role without one is answered from the ledger alone."""
+        self._store, self._on_settled = store, on_settled
+        self._models = dict(settings.models)
+        lanes = {endpoint: Lane(EndpointClient(endpoint)) for endpoint in endpoints.values()}
+        self._lanes = list(lanes.values())
+        self._lane_of = {role: lanes[endpoint] for role, endpoint in endpoints.items()}
+        # A call is here until after its answer is committed, so an equal Ask finds one or the other.
+        self._open: dict[str, Call] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
+        self._admission_due = False
+
+    def ask(self, session: Session, ask: Ask) -> None:
+        if session.halted.is_set():
+            return
+        role = ask.question.model
+        model = self._models.get(role)
+        if model is None:
+            session.reply(Reply(id=ask.id, failure=f"no model has the role {role[:80]!r}"))
+            return
+        key = ledger_key(model, ask.question, session.replicate)
+        held = self._store.read(ledger.newest, key)
+        if held and held[0] > ask.newer_than:
+            session.record((calls.put, CallRecord(ask, key, answer_id=held[0])))
+            session.reply(Reply(id=ask.id, answer=priced_answer(model, *held)))
+        elif equal := self._open.get(key):
+            equal.sharers.append((session, ask))
+        elif session.replay or role not in self._lane_of:
+            message = (
+                f"this is a replay, and the ledger has no answer to what worker {ask.worker_id} asks of "
+                f"{model.name}: the plan, the work, the prompts or the model differ from what was recorded"
+            )
+            session.halt(_model_error(run_pb2.RUN_STATUS_FAILED, message))
+        else:
+            call = self._open[key] = Call(session, ask, key, model, worst_case(model, ask.question))
+            self._lane_of[role].add(call)
+            self._admit_soon()
+
+    def drop_queued(self, session: Session) -> None:
+        for lane in self._lanes:
+            for call in lane.drop(session):
+                self._close(call)
+
+    async def close(self, patience: float) -> None:
+        """Calls still in flight after that long stay reserved in the store, and become unknown."""
+        if self._tasks:
+            _, late = await asyncio.wait(self._tasks, timeout=patience)
+            for task in late:
+                task.cancel()
+            await asyncio.gather(*late, return_exceptions=True)
+        for lane in self._lanes:
+            await lane.client.close()
+
+    def _admit_soon(self) -> None:
+        # Not at once: the replies and the Asks of this turn of the loop come before any halt.
+        if not self._admission_due:
+            self._admission_due = True
+            asyncio.get_running_loop().call_soon(self._admit)
+
+    def _admit(self) -> None:
+        self._admission_due = False
+        for lane in self._lanes:
+            while self._admit_round(lane):
+                pass
+
+    def _admit_round(self, lane: Lane) -> bool:
+        """Offers each run one slot. True if any took it."""
+        taken = False
+        for call in lane.heads():
+            session, amount = call.session, call.worst.price
+            if not session.account.fits(amount):
+                if refusal := session.account.refusal(amount):
+                    session.halt(refusal)
+            elif lane.has_room():
+                taken = True
+                lane.take_slot(call)
+                session.account.reserve(call, amount, time.monotonic())
+                task = asyncio.create_task(self._use_slot(lane, call))
+                self._tasks.add(task)
+                task.add_done_callback(self._tasks.discard)
+        return taken and lane.has_room()
+
+    async def _use_slot(self, lane: Lane, call: Call) -> None:
+        session, again = call.session, False
+        try:
+            delay = await self._attempt(lane.client, call)
+            if delay is not None:
+                # The slot stays taken, or the whole queue would run into the same refusal.
+                await self._back_off(session, delay)
+                again = not session.halted.is_set()
+        except Exception as error:
+            session.halt(unrecorded(error))
+        finally:
+            lane.free_slot()
+            self._admit_soon()
+        if again:
+            lane.add(call)
+        else:
+            self._close(call)
+
+    async def _attempt(self, client: EndpointClient, call: Call) -> float | None:
+        """Sends the call once and settles for it. Returns how long to wait, if it is to be tried again."""
+        session, worst = call.session, call.worst.price
+        run_id, record = session.hold.run_id, CallRecord(call.ask, call.key)
+        price = Decimal(0)
+        try:
+            session.flush()
+            reservation = await self._store.write_in(
+                session.chain, calls.reserve, session.hold, record, worst
+            )
+            # From here the store counts the worst case, until it is told otherwise.
+            price = worst
+            if session.halted.is_set():
+                await self._store.write(calls.settle_unanswered, reservation, run_id, record, False)
+                price = Decimal(0)
+                return None
+            call.attempts += 1
+            outcome = await client.attempt(call.model, call.ask.question)
+            if isinstance(outcome, Completion):
+                price = await self._answered(call, reservation, outcome)
+                return None
+            delay = await self._failed(call, reservation, outcome)
+            price = worst if outcome.billable else Decimal(0)
+            return delay
+        finally:
+            session.account.settle(call, worst, price)
+            self._on_settled(session)
+            self._admit_soon()
+
+    async def _answered(self, call: Call, reservation: int, completion: Completion) -> Decimal:
+        session, entry = call.session, ledger_entry(call, completion)
+        price = call_price(call.model, entry.input_tokens, entry.output_tokens)
+        record = CallRecord(call.ask, call.key)
+        answer_id = await self._store.write(
+            calls.settle_answered, reservation, session.hold.run_id, record, entry, price
+        )
+        session.reply(Reply(id=call.ask.id, answer=priced_answer(call.model, answer_id, entry)))
+        if price > call.worst.price:
+            message = (
+                f"{entry.endpoint} billed {amount_text(price)} for a call that could cost at most "
+                f"{amount_text(call.worst.price)} ({entry.input_tokens:,} tokens in, {entry.output_tokens:,} "
+                "out). If it ignores the output limit, set the endpoint's max_tokens_field"
+            )
+            session.halt(_model_error(run_pb2.RUN_STATUS_PAUSED, message))
+        return price
+
+    async def _failed(self, call: Call, reservation: int, fault: Fault) -> float | None:
+        session, delay = call.session, retry_delay(fault, call.attempts)
+        failure = ""
+        if delay is None and fault.trouble in _PAUSES:
+            stop = Stop(
+                status=run_pb2.RUN_STATUS_PAUSED, reason=_PAUSES[fault.trouble], message=fault.message
+            )
+            session.halt(stop)
+        elif delay is None:
+            failure = fault.message + (f", after {call.attempts} attempts" if call.attempts > 1 else "")
+        record = CallRecord(call.ask, call.key, failure=failure)
+        await self._store.write(
+            calls.settle_unanswered, reservation, session.hold.run_id, record, fault.billable
+        )
+        if failure:
+            session.reply(Reply(id=call.ask.id, failure=failure))
+            sharers, call.sharers = call.sharers, []
+            for sharer, ask in sharers:
+                if not sharer.halted.is_set():
+                    sharer.record((calls.put, CallRecord(ask, call.key, failure=failure)))
+                    sharer.reply(Reply(id=ask.id, failure=failure))
+        return delay
+
+    async def _back_off(self, session: Session, seconds: float) -> None:
+        session.throttled += 1
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                await session.halted.wait()
+        session.throttled -= 1
+
+    def _close(self, call: Call) -> None:
+        """Its sharers ask again: they find its answer in the ledger, or else the first takes its place."""
+        del self._open[call.key]
+        for session, ask in call.sharers:
+            try:
+                self.ask(session, ask)
+            except Exception as error:
+                session.halt(unrecorded(error))
+
+
+def _model_error(status: run_pb2.RunStatus.ValueType, message: str) -> Stop:
+    return Stop(status=status, reason=run_pb2.STOP_REASON_MODEL_ERROR, message=message)

@@ -1,0 +1,177 @@
+"""All runs: opening and stopping them, and joining what is stored with what is live."""
+
+import asyncio
+import secrets
+import time
+from collections.abc import AsyncIterator
+from contextlib import suppress
+from decimal import Decimal
+
+from planlang_kernel.runs.account import Account, Purse
+from planlang_kernel.runs.dispatch import Dispatcher
+from planlang_kernel.runs.session import CANCELLED, INTERRUPTED, Session
+from planlang_kernel.setup import Setup
+from planlang_kernel.store import Store, calls, events, runs
+from planlang_proto.amounts import amount_text, parse_amount
+from planlang_proto.errors import ServiceError, invalid, not_now
+from planlang_proto.names import status_name
+from planlang_proto.v1 import run_pb2
+from planlang_proto.v1.kernel_pb2 import Create, Opened, Reopen, Stop
+from planlang_proto.v1.run_pb2 import Activity, Event, Order, Run, RunStatus
+
+_REFUSED = Stop(status=run_pb2.RUN_STATUS_REFUSED, message="refused by a person")
+_CANCELLABLE = (run_pb2.RUN_STATUS_HELD, run_pb2.RUN_STATUS_PAUSED, run_pb2.RUN_STATUS_INTERRUPTED)
+_FINISH_SECONDS = 5
+_EVENTS_PER_MESSAGE = 500
+_EVENT_BATCH_SECONDS = 0.02
+
+
+class Registry:
+    def __init__(self, store: Store, setup: Setup) -> None:
+        self._store, self._setup = store, setup
+        settings, cap = setup.settings, setup.settings.limits.max_spend
+        spent = store.read(calls.spent_by_unit).get(settings.unit, Decimal(0))
+        self._home = Purse(Decimal(cap) if cap else None, spent)
+        self._sessions: dict[str, Session] = {}
+        # Of the runs that have a session or calls in flight.
+        self._accounts: dict[str, Account] = {}
+        self.dispatcher = Dispatcher(store, settings, setup.endpoints, self._forget_if_idle)
+
+    @classmethod
+    async def recover(cls, store: Store, setup: Setup) -> "Registry":
+        """Clears up after a kernel that was killed."""
+        await asyncio.gather(
+            store.write(calls.write_off_all), store.write(runs.stop_all_running, INTERRUPTED)
+        )
+        return cls(store, setup)
+
+    def live_ids(self) -> frozenset[str]:
+        return frozenset(self._accounts)
+
+    def create(self, command: Create) -> tuple[Session, asyncio.Future[Opened]]:
+        """The caller must end the session, whatever becomes of the future."""
+        self._setup.check_can_run(command.order)
+        allowance = parse_amount(command.allowance, "the allowance")
+        command.allowance = amount_text(allowance)
+        run_id = secrets.token_hex(4)
+        while run_id in self._accounts or self._store.read(runs.exists, run_id):
+            run_id = secrets.token_hex(4)
+        session = self._start(runs.Hold(run_id, owner=1, journal=1), command.order, allowance)
+        return session, self._store.write(runs.create, session.hold, command, self._setup.settings)
+
+    async def reopen(self, command: Reopen) -> tuple[Session, asyncio.Future[Opened]]:
+        """As `create`."""
+        run, owner = await self._settled_view(command.run_id)
+        if run.id in self._sessions:
+            raise not_now("WRONG_STATUS", f"run {run.id} is running already")
+        if run.status != command.expected_status or run.status == run_pb2.RUN_STATUS_REFUSED:
+            raise not_now("WRONG_STATUS", f"run {run.id} is {status_name(run.status)}")
+        self._setup.check_can_run(run.order)
+        self._setup.check_unchanged(run.settings)
+        allowance = parse_amount(command.allowance or run.allowance, "the allowance")
+        command.allowance = command.allowance and amount_text(allowance)
+        hold = runs.Hold(run.id, owner + 1, run.journal + command.new_journal)
+        session = self._start(hold, run.order, allowance)
+        return session, self._store.write(runs.reopen, hold, command)
+
+    async def stop(self, prefix: str, status: RunStatus.ValueType) -> Run:
+        if status not in (CANCELLED.status, _REFUSED.status):
+            raise invalid("BAD_STATUS", "a run can only be stopped as cancelled or refused")
+        cancelling = status == CANCELLED.status
+        how, stoppable = (CANCELLED, _CANCELLABLE) if cancelling else (_REFUSED, (run_pb2.RUN_STATUS_HELD,))
+        while True:
+            run, owner = await self._settled_view(prefix)
+            if cancelling and (session := self._sessions.get(run.id)):
+                # Shielded: the run must end even if whoever asked for that has gone.
+                await asyncio.shield(_cancel(session))
+                if (run := self.load(run.id)).status not in _CANCELLABLE:
+                    return run
+            elif run.status == status:
+                return run
+            elif run.status not in stoppable:
+                only = "it has finished" if cancelling else "only a held run can be refused"
+                raise not_now("WRONG_STATUS", f"run {run.id} is {status_name(run.status)}: {only}")
+            else:
+                try:
+                    await self._store.write(runs.stop, run.id, owner, how)
+                except ServiceError as error:
+                    if error.reason != runs.CHANGED_HANDS:
+                        raise
+
+    def load(self, prefix: str) -> Run:
+        return self.with_live_state(self._store.read(runs.get, prefix))
+
+    def with_live_state(self, run: Run) -> Run:
+        session, account = self._sessions.get(run.id), self._accounts.get(run.id)
+        if run.status == run_pb2.RUN_STATUS_RUNNING and not session:
+            # Its end could not be written.
+            run.status, run.message = INTERRUPTED.status, INTERRUPTED.message
+        if account:
+            run.usage.reserved = amount_text(account.run.reserved)
+            now = time.monotonic()
+            activity = Activity(
+                queued=session.queued if session else 0,
+                running=len(account.in_flight),
+                throttled=session.throttled if session else 0,
+                oldest_call_seconds=now - next(iter(account.in_flight.values()), now),
+            )
+            if activity.queued or activity.running or activity.throttled:
+                run.activity.CopyFrom(activity)
+        return run
+
+    async def follow(self, prefix: str, after: int) -> AsyncIterator[list[Event]]:
+        run_id = self._store.read(runs.resolve, prefix)
+        while True:
+            # A session is listed until its last event is committed, so none can slip between these.
+            if page := self._store.read(events.page, run_id, after, _EVENTS_PER_MESSAGE):
+                after = page[-1].sequence
+                yield page
+            elif session := self._sessions.get(run_id):
+                await session.progressed.wait()
+                if not session.ending:
+                    await asyncio.sleep(_EVENT_BATCH_SECONDS)
+            else:
+                return
+
+    def interrupt_all(self) -> None:
+        for session in list(self._sessions.values()):
+            session.halt(INTERRUPTED)
+            session.end(INTERRUPTED)
+
+    async def close(self, patience: float) -> None:
+        self.interrupt_all()
+        await self.dispatcher.close(patience)
+
+    async def _settled_view(self, prefix: str) -> tuple[Run, int]:
+        """The run and its owner number, after any end that is being written."""
+        run_id = self._store.read(runs.resolve, prefix)
+        while (session := self._sessions.get(run_id)) and session.ending:
+            await session.ended.wait()
+        run, owner = self._store.read(runs.get_with_owner, run_id)
+        return self.with_live_state(run), owner
+
+    def _start(self, hold: runs.Hold, order: Order, allowance: Decimal) -> Session:
+        account = self._accounts.get(hold.run_id)
+        if account is None:
+            purse = Purse(allowance, self._store.read(calls.committed_by, hold.run_id))
+            account = self._accounts[hold.run_id] = Account(self._setup.settings.unit, purse, self._home)
+        account.run.limit = allowance
+        session = Session(self._store, hold, order, account, self.dispatcher.drop_queued, self._ended)
+        self._sessions[hold.run_id] = session
+        return session
+
+    def _ended(self, session: Session) -> None:
+        del self._sessions[session.hold.run_id]
+        self._forget_if_idle(session)
+
+    def _forget_if_idle(self, session: Session) -> None:
+        if session.hold.run_id not in self._sessions and not session.account.in_flight:
+            del self._accounts[session.hold.run_id]
+
+
+async def _cancel(session: Session) -> None:
+    session.cancel()
+    with suppress(TimeoutError):
+        await asyncio.wait_for(session.ended.wait(), _FINISH_SECONDS)
+    session.end(CANCELLED)
+    await session.ended.wait()

@@ -1,0 +1,134 @@
+"""One interpreter's ownership of one run: what it writes, and what is waiting to be sent to it."""
+
+import asyncio
+import logging
+from collections.abc import AsyncIterator, Callable
+
+from planlang_kernel.runs.account import Account
+from planlang_kernel.store import Chain, Store, progress, runs
+from planlang_proto.errors import ServiceError
+from planlang_proto.v1 import run_pb2
+from planlang_proto.v1.kernel_pb2 import DriveResponse, Reply, Stop
+
+INTERRUPTED = Stop(status=run_pb2.RUN_STATUS_INTERRUPTED, message="a process that the run needed went away")
+CANCELLED = Stop(
+    status=run_pb2.RUN_STATUS_CANCELLED, reason=run_pb2.STOP_REASON_CANCELLED, message="cancelled"
+)
+_PLAN_ENDED = (run_pb2.RUN_STATUS_COMPLETED, run_pb2.RUN_STATUS_PARTIAL)
+_REPLIES_PER_MESSAGE = 1000
+_log = logging.getLogger(__name__)
+
+
+def unrecorded(error: BaseException) -> Stop:
+    """The halt for a run whose progress can't be stored."""
+    if not isinstance(error, ServiceError):
+        _log.error("a run's progress was not stored", exc_info=error)
+    message = error.message if isinstance(error, ServiceError) else f"a fault in planlang: {error!r}"
+    return Stop(status=run_pb2.RUN_STATUS_PAUSED, reason=run_pb2.STOP_REASON_RESOURCE_LIMIT, message=message)
+
+
+class Session:
+    """It is open, then perhaps halted (no more calls), then ending (no more writes), then ended."""
+
+    def __init__(
+        self,
+        store: Store,
+        hold: runs.Hold,
+        order: run_pb2.Order,
+        account: Account,
+        on_halt: Callable[["Session"], None],
+        on_end: Callable[["Session"], None],
+    ) -> None:
+        self.hold, self.account = hold, account
+        self.replicate, self.replay = order.replicate, order.replay
+        self.chain = Chain()
+        self.halted, self.ended = asyncio.Event(), asyncio.Event()
+        self.ending = False
+        # Set, and replaced, after each commit that may have added events.
+        self.progressed = asyncio.Event()
+        # Calls that wait for a slot or for money, and calls that wait to be tried again.
+        self.queued = self.throttled = 0
+        self._store, self._on_halt, self._on_end = store, on_halt, on_end
+        self._cancelled = False
+        self._steps: list[progress.Step] = []
+        self._replies: list[Reply] = []
+        self._unsent_halt: Stop | None = None
+        self._error: BaseException | None = None
+        self._has_news = asyncio.Event()
+
+    def record(self, step: progress.Step) -> None:
+        """Steps that come in one turn of the event loop are written together."""
+        if not self._steps:
+            asyncio.get_running_loop().call_soon(self.flush)
+        self._steps.append(step)
+
+    def flush(self) -> None:
+        steps, self._steps = self._steps, []
+        if steps:
+            self._store.write_in(self.chain, progress.record, self.hold, steps).add_done_callback(
+                self._recorded
+            )
+
+    def reply(self, reply: Reply) -> None:
+        if not self.halted.is_set():
+            self._replies.append(reply)
+            self._has_news.set()
+
+    def halt(self, stop: Stop) -> None:
+        """Tells the interpreter to finish. Only the first halt counts."""
+        if not self.halted.is_set():
+            self._unsent_halt = stop
+            self._has_news.set()
+            self._stop_calls()
+
+    def cancel(self) -> None:
+        self._cancelled = True
+        self.halt(CANCELLED)
+
+    def end(self, stop: Stop, outcome_json: str = "", error: BaseException | None = None) -> None:
+        """Stores how the run stopped. Only the first end counts. The stream then fails with `error`."""
+        if self.ending:
+            return
+        self.ending, self._error = True, error
+        self._stop_calls()
+        self.flush()
+        if self._cancelled and stop.status not in _PLAN_ENDED:
+            stop = CANCELLED
+        self._store.write(runs.finish, self.hold, stop, outcome_json).add_done_callback(self._finished)
+
+    async def responses(self) -> AsyncIterator[DriveResponse]:
+        while True:
+            await self._has_news.wait()
+            self._has_news.clear()
+            ended = self.ended.is_set()
+            replies, halt, self._replies, self._unsent_halt = self._replies, self._unsent_halt, [], None
+            for start in range(0, len(replies), _REPLIES_PER_MESSAGE):
+                yield DriveResponse(replies=replies[start : start + _REPLIES_PER_MESSAGE])
+            if halt:
+                yield DriveResponse(halt=halt)
+            if ended:
+                if self._error:
+                    raise self._error
+                return
+
+    def _stop_calls(self) -> None:
+        if not self.halted.is_set():
+            self.halted.set()
+            self._on_halt(self)
+
+    def _recorded(self, write: asyncio.Future[None]) -> None:
+        if error := write.exception():
+            self.halt(unrecorded(error))
+        self._announce_progress()
+
+    def _finished(self, write: asyncio.Future[None]) -> None:
+        failure = write.exception()
+        self._error = self._error or failure
+        self._on_end(self)
+        self.ended.set()
+        self._has_news.set()
+        self._announce_progress()
+
+    def _announce_progress(self) -> None:
+        self.progressed.set()
+        self.progressed = asyncio.Event()

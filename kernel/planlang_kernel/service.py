@@ -1,0 +1,172 @@
+"""The Kernel service. kernel.proto says what each call does."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterable, Iterator
+from contextlib import aclosing
+from typing import TypeVar
+
+from google.protobuf.message import Message
+
+from planlang_kernel.questions import ledger_key, priced_answer
+from planlang_kernel.recordings import read_recording, write_recording
+from planlang_kernel.runs.drive import drive
+from planlang_kernel.runs.registry import Registry
+from planlang_kernel.store import Store, calls, ledger, progress, runs, upkeep, works
+from planlang_kernel.works import check_work
+from planlang_proto.errors import invalid, not_found
+from planlang_proto.parts import join_work, work_parts
+from planlang_proto.serving import Context
+from planlang_proto.v1 import kernel_pb2 as pb
+from planlang_proto.v1.kernel_pb2_grpc import KernelServicer
+from planlang_proto.v1.run_pb2 import Run, Worker
+from planlang_proto.v1.settings_pb2 import Settings
+
+_M = TypeVar("_M", bound=Message)
+_MESSAGE_BYTES = 1024 * 1024
+_DEFAULT_PAGE, _LARGEST_PAGE = 50, 1000
+_LOOKUPS_AT_ONCE = 500
+_SECONDS_A_DAY = 86_400
+
+
+class KernelService(KernelServicer):
+    def __init__(self, store: Store, settings: Settings, registry: Registry) -> None:
+        self._store, self._settings, self._registry = store, settings, registry
+
+    async def LoadSettings(
+        self, request: pb.LoadSettingsRequest, context: Context
+    ) -> pb.LoadSettingsResponse:
+        return pb.LoadSettingsResponse(settings=self._settings)
+
+    async def StoreWork(
+        self, request_iterator: AsyncIterator[pb.StoreWorkRequest], context: Context
+    ) -> pb.StoreWorkResponse:
+        work = await asyncio.to_thread(join_work, [request.part async for request in request_iterator])
+        await asyncio.to_thread(check_work, work)
+        return pb.StoreWorkResponse(work_id=await self._store.write(works.put, work))
+
+    async def LoadWork(
+        self, request: pb.LoadWorkRequest, context: Context
+    ) -> AsyncIterator[pb.LoadWorkResponse]:
+        for part in work_parts(await self._store.read_much(works.get, request.work_id)):
+            yield pb.LoadWorkResponse(part=part)
+
+    async def Drive(
+        self, request_iterator: AsyncIterator[pb.DriveRequest], context: Context
+    ) -> AsyncIterator[pb.DriveResponse]:
+        async with aclosing(drive(self._registry, request_iterator)) as responses:
+            async for response in responses:
+                yield response
+
+    async def StopRun(self, request: pb.StopRunRequest, context: Context) -> pb.StopRunResponse:
+        return pb.StopRunResponse(run=await self._registry.stop(request.run_id, request.status))
+
+    async def LoadRun(self, request: pb.LoadRunRequest, context: Context) -> pb.LoadRunResponse:
+        return pb.LoadRunResponse(run=self._registry.load(request.run_id))
+
+    async def LoadRuns(self, request: pb.LoadRunsRequest, context: Context) -> pb.LoadRunsResponse:
+        token = request.page_token
+        if request.page_size < 0 or (token and not (token.isdecimal() and len(token) < 18)):
+            raise invalid("BAD_PAGE", "the page size can't be negative, and the token must be a page's own")
+        size = min(request.page_size or _DEFAULT_PAGE, _LARGEST_PAGE)
+        page, before = self._store.read(runs.page, int(token) if token else None, size)
+        listed = [_summary(self._registry.with_live_state(run)) for run in page]
+        return pb.LoadRunsResponse(runs=listed, next_page_token=str(before or ""))
+
+    async def FollowEvents(
+        self, request: pb.FollowEventsRequest, context: Context
+    ) -> AsyncIterator[pb.FollowEventsResponse]:
+        async for page in self._registry.follow(request.run_id, request.after_sequence):
+            for events in _in_messages(page):
+                yield pb.FollowEventsResponse(events=events)
+
+    async def LoadWorkers(
+        self, request: pb.LoadWorkersRequest, context: Context
+    ) -> AsyncIterator[pb.LoadWorkersResponse]:
+        run_id = self._store.read(runs.resolve, request.run_id)
+        for workers in _in_messages(await self._store.read_much(progress.workers, run_id)):
+            yield pb.LoadWorkersResponse(workers=workers)
+
+    async def LoadThread(self, request: pb.LoadThreadRequest, context: Context) -> pb.LoadThreadResponse:
+        run_id, worker_id = self._store.read(runs.resolve, request.run_id), request.worker_id
+        worker = self._store.read(progress.worker, run_id, worker_id)
+        turns = self._store.read(calls.turns, run_id, worker_id)
+        if not worker and not turns:
+            raise not_found("NO_SUCH_WORKER", f"run {run_id} has no worker {worker_id[:80]!r}")
+        return pb.LoadThreadResponse(worker=worker or Worker(id=worker_id), turns=turns)
+
+    async def LoadJournal(
+        self, request: pb.LoadJournalRequest, context: Context
+    ) -> AsyncIterator[pb.LoadJournalResponse]:
+        run_id = self._store.read(runs.resolve, request.run_id)
+        for entries in _in_messages(await self._store.read_much(progress.journal, run_id)):
+            yield pb.LoadJournalResponse(entries=entries)
+
+    async def LoadOutcome(self, request: pb.LoadOutcomeRequest, context: Context) -> pb.LoadOutcomeResponse:
+        return pb.LoadOutcomeResponse(outcome_json=await self._store.read_much(runs.outcome, request.run_id))
+
+    async def LookUp(self, request: pb.LookUpRequest, context: Context) -> pb.LookUpResponse:
+        answers, models = {}, dict(self._settings.models)
+        for index, question in enumerate(request.questions):
+            if (model := models.get(question.model)) and (
+                held := self._store.read(ledger.newest, ledger_key(model, question, request.replicate))
+            ):
+                answers[index] = priced_answer(model, *held)
+            if (index + 1) % _LOOKUPS_AT_ONCE == 0:
+                await asyncio.sleep(0)  # Other runs go on meanwhile.
+        return pb.LookUpResponse(answers=answers)
+
+    async def LoadKeptPlan(
+        self, request: pb.LoadKeptPlanRequest, context: Context
+    ) -> pb.LoadKeptPlanResponse:
+        return self._store.read(progress.kept_plan, request.key)
+
+    async def CountLedger(self, request: pb.CountLedgerRequest, context: Context) -> pb.CountLedgerResponse:
+        return pb.CountLedgerResponse(stats=await self._store.read_much(upkeep.count))
+
+    async def WriteRecording(
+        self, request: pb.WriteRecordingRequest, context: Context
+    ) -> AsyncIterator[pb.WriteRecordingResponse]:
+        run = self._registry.load(request.run_id) if request.run_id else None
+        entries = await self._store.read_much(ledger.list_entries, run.id if run else None)
+        data = await asyncio.to_thread(write_recording, entries, run)
+        for start in range(0, len(data), _MESSAGE_BYTES):
+            yield pb.WriteRecordingResponse(chunk=data[start : start + _MESSAGE_BYTES])
+
+    async def ReadRecording(
+        self, request_iterator: AsyncIterator[pb.ReadRecordingRequest], context: Context
+    ) -> pb.ReadRecordingResponse:
+        data = b"".join([request.chunk async for request in request_iterator])
+        recording = await asyncio.to_thread(read_recording, data)
+        return pb.ReadRecordingResponse(
+            imported=await self._store.write(ledger.add_missing, recording.entries)
+        )
+
+    async def Prune(self, request: pb.PruneRequest, context: Context) -> pb.PruneResponse:
+        if request.older_than_days < 0:
+            raise invalid("BAD_AGE", "the age in days can't be negative")
+        before = time.time() - request.older_than_days * _SECONDS_A_DAY
+        live = self._registry.live_ids()
+        return pb.PruneResponse(pruned=await self._store.write(upkeep.prune, before, live, request.dry_run))
+
+
+def _summary(run: Run) -> Run:
+    """Without the long texts. The unit stays, since amounts mean nothing without it."""
+    run.settings.CopyFrom(Settings(unit=run.settings.unit))
+    run.order.plan = run.order.fallback_plan = run.order.fact_sheet = ""
+    if run.HasField("quote"):
+        run.quote.plan = run.quote.fact_sheet = ""
+    return run
+
+
+def _in_messages(items: Iterable[_M]) -> Iterator[list[_M]]:
+    batch: list[_M] = []
+    size = 0
+    for item in items:
+        batch.append(item)
+        size += item.ByteSize()
+        if size >= _MESSAGE_BYTES:
+            yield batch
+            batch, size = [], 0
+    if batch:
+        yield batch

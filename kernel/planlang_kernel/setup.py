@@ -1,0 +1,79 @@
+"""What a kernel works with: a configuration, or a recording in its place."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from planlang_kernel.config import Config, ConfigError
+from planlang_kernel.config.settings import make_settings
+from planlang_kernel.config.values import EndpointConfig
+from planlang_kernel.recordings import read_recording
+from planlang_kernel.store.ledger import Entry
+from planlang_proto.amounts import parse_amount
+from planlang_proto.errors import ServiceError, not_now
+from planlang_proto.v1.run_pb2 import Order
+from planlang_proto.v1.settings_pb2 import Settings
+
+
+@dataclass(frozen=True)
+class Setup:
+    settings: Settings
+    # By role.
+    endpoints: dict[str, EndpointConfig] = field(default_factory=dict)
+    # What to set, if there are no models.
+    missing: str = ""
+    # To be imported at the start.
+    answers: list[Entry] = field(default_factory=list)
+
+    @classmethod
+    def from_config(cls, config: Config) -> "Setup":
+        endpoints = {role: model.endpoint for role, model in config.models.items()}
+        return cls(make_settings(config), endpoints, config.missing)
+
+    @classmethod
+    def from_recording(cls, path: Path) -> "Setup":
+        try:
+            recording = read_recording(path.read_bytes())
+            for model in recording.settings.models.values() if recording.settings else ():
+                for price in (
+                    model.price_per_call,
+                    model.price_per_million_input,
+                    model.price_per_million_output,
+                ):
+                    parse_amount(price or "0", "a price")
+        except OSError as error:
+            raise ConfigError(f"can't read the recording {path}: {error.strerror}") from None
+        except ServiceError as error:
+            raise ConfigError(f"{path}: {error.message}") from None
+        if recording.settings is None or not recording.settings.models:
+            raise ConfigError(f"{path} has no settings to replay with: export one run, not the whole ledger")
+        return cls(recording.settings, answers=recording.entries)
+
+    def check_can_run(self, order: Order) -> None:
+        if self.missing:
+            raise not_now("NO_MODEL", self.missing)
+        for endpoint in self.endpoints.values():
+            if endpoint.key_required and not endpoint.key and not order.replay:
+                raise not_now(
+                    "NO_KEY",
+                    f"{endpoint.key_variable} is not set: endpoints.{endpoint.name}.api_key_env names it "
+                    f"as the key for {endpoint.base_url}",
+                )
+
+    def check_unchanged(self, earlier: Settings) -> None:
+        """An approval covers one unit, and one set of models and prices."""
+        now = self.settings
+        changes = [f"the unit was {earlier.unit}"] if earlier.unit != now.unit else []
+        for role in sorted(earlier.models, key=lambda role: (role != "worker", role)):
+            if role not in now.models:
+                changes.append(f"there was a role {role}")
+                continue
+            for name in earlier.models[role].DESCRIPTOR.fields_by_name:
+                if (value := getattr(earlier.models[role], name)) != getattr(now.models[role], name):
+                    changes.append(f"the {role}'s {name} was {value}")
+        changes += [f"there was no role {role}" for role in sorted(now.models) if role not in earlier.models]
+        if changes:
+            raise not_now(
+                "SETTINGS_CHANGED",
+                f"the configuration has changed since this run began ({changes[0]}). Put it back, or start "
+                "a new run: answers that the ledger holds are not paid for again",
+            )

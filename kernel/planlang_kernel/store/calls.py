@@ -1,0 +1,156 @@
+"""A run's model calls, with their prompts, and the money that is reserved and spent on them."""
+
+import json
+from collections.abc import Iterable
+from decimal import Decimal
+from sqlite3 import Connection
+from typing import NamedTuple
+
+from planlang_kernel.store import blobs, ledger
+from planlang_kernel.store.runs import Hold, check_hold
+from planlang_proto.amounts import amount_text
+from planlang_proto.v1.kernel_pb2 import Ask
+from planlang_proto.v1.run_pb2 import ChatMessage, Turn
+
+# A shorter part is smaller than a row of its own would be.
+_LONG_PART = 200
+
+_PUT = """
+    INSERT INTO calls (run, worker, turn, journal, key, answer, failure, prompt_json)
+    VALUES (?, ?, ?, ?, ?, ?, ?, ?)
+    ON CONFLICT (run, worker, turn) DO UPDATE SET
+        journal = excluded.journal, key = excluded.key, answer = excluded.answer, failure = excluded.failure,
+        prompt_json = excluded.prompt_json, paid = paid AND key = excluded.key
+"""
+
+
+class CallRecord(NamedTuple):
+    ask: Ask
+    key: str
+    answer_id: int | None = None
+    failure: str = ""
+
+
+def put(db: Connection, hold: Hold, call: CallRecord) -> None:
+    """Records a call. One that the run has paid for stays paid when it is asked again."""
+    ask = call.ask
+    prompt = [
+        [message.role, [{"blob": blobs.put(db, p)} if len(p) >= _LONG_PART else p for p in message.parts]]
+        for message in ask.question.messages
+    ]
+    name = (hold.run_id, ask.worker_id, ask.turn)
+    db.execute(_PUT, (*name, hold.journal, call.key, call.answer_id, call.failure, json.dumps(prompt)))
+
+
+def reserve(db: Connection, hold: Hold, call: CallRecord, amount: Decimal) -> int:
+    check_hold(db, hold)
+    put(db, hold, call)
+    values = (hold.run_id, call.ask.worker_id, call.ask.turn, amount_text(amount))
+    cursor = db.execute("INSERT INTO reservations (run, worker, turn, amount) VALUES (?, ?, ?, ?)", values)
+    return cursor.lastrowid or 0
+
+
+# Settling checks no hold: what was sent is billed to its run, whoever owns that by now.
+
+
+def settle_answered(
+    db: Connection, reservation: int, run_id: str, call: CallRecord, entry: ledger.Entry, price: Decimal
+) -> int:
+    """Returns the answer's id."""
+    answer_id = ledger.add(db, entry)
+    tokens = (entry.input_tokens, entry.output_tokens) if entry.usage_reported else (0, 0)
+    db.execute("DELETE FROM reservations WHERE id = ?", (reservation,))
+    db.execute(
+        "UPDATE runs SET spent = add_amounts(spent, ?), input_tokens = input_tokens + ?, "
+        "output_tokens = output_tokens + ? WHERE id = ?",
+        (str(price), *tokens, run_id),
+    )
+    db.execute(
+        "UPDATE calls SET answer = ?, failure = '', paid = 1, spent = add_amounts(spent, ?) "
+        "WHERE run = ? AND worker = ? AND turn = ? AND key = ?",
+        (answer_id, str(price), run_id, call.ask.worker_id, call.ask.turn, call.key),
+    )
+    return answer_id
+
+
+def settle_unanswered(
+    db: Connection, reservation: int, run_id: str, call: CallRecord, billable: bool
+) -> None:
+    """Releases the reservation, or keeps it as unknown if the endpoint may bill the attempt."""
+    if billable:
+        _write_off(db, "id = ?", reservation)
+    else:
+        db.execute("DELETE FROM reservations WHERE id = ?", (reservation,))
+    if call.failure:
+        db.execute(
+            "UPDATE calls SET failure = ? WHERE run = ? AND worker = ? AND turn = ? AND key = ?",
+            (call.failure, run_id, call.ask.worker_id, call.ask.turn, call.key),
+        )
+
+
+def write_off_all(db: Connection) -> None:
+    """Nobody knows what became of the attempts that an earlier kernel left open."""
+    _write_off(db, "id > ?", 0)
+
+
+def write_off_run(db: Connection, run_id: str) -> None:
+    _write_off(db, "run = ?", run_id)
+
+
+def committed_by(db: Connection, run_id: str) -> Decimal:
+    """What a run has spent, or has left reserved."""
+    query = (
+        "SELECT spent FROM runs WHERE id = :run UNION ALL SELECT amount FROM reservations WHERE run = :run"
+    )
+    return sum((Decimal(amount) for (amount,) in db.execute(query, {"run": run_id})), Decimal(0))
+
+
+def spent_by_unit(db: Connection) -> dict[str, Decimal]:
+    totals: dict[str, Decimal] = {}
+    for unit, spent in db.execute("SELECT unit, spent FROM runs UNION ALL SELECT * FROM pruned_spend"):
+        totals[unit] = totals.get(unit, Decimal(0)) + Decimal(spent)
+    return totals
+
+
+def turns(db: Connection, run_id: str, worker_id: str) -> list[Turn]:
+    rows = db.execute(
+        "SELECT prompt_json, text, finish_reason, coalesce(defect, failure) AS failure, cached, spent, "
+        "input_tokens * usage_reported AS input_tokens, output_tokens * usage_reported AS output_tokens "
+        "FROM calls LEFT JOIN answers ON id = answer WHERE run = ? AND worker = ? ORDER BY turn",
+        (run_id, worker_id),
+    )
+    return [
+        Turn(
+            messages=_messages(db, row["prompt_json"]),
+            reply=row["text"],
+            cached=bool(row["cached"]),
+            **{
+                key: row[key]
+                for key in ("finish_reason", "failure", "spent", "input_tokens", "output_tokens")
+            },
+        )
+        for row in rows.fetchall()
+    ]
+
+
+def _messages(db: Connection, prompt_json: str) -> Iterable[ChatMessage]:
+    return [
+        ChatMessage(role=role, parts=[p if isinstance(p, str) else blobs.get(db, p["blob"]) for p in parts])
+        for role, parts in json.loads(prompt_json)
+    ]
+
+
+def _write_off(db: Connection, condition: str, value: int | str) -> None:
+    for row in db.execute(f"SELECT * FROM reservations WHERE {condition}", (value,)).fetchall():
+        values = dict(row)
+        db.execute(
+            "UPDATE runs SET spent = add_amounts(spent, :amount), unknown = add_amounts(unknown, :amount) "
+            "WHERE id = :run",
+            values,
+        )
+        db.execute(
+            "UPDATE calls SET spent = add_amounts(spent, :amount) "
+            "WHERE run = :run AND worker = :worker AND turn = :turn",
+            values,
+        )
+        db.execute("DELETE FROM reservations WHERE id = :id", values)

@@ -1,0 +1,30 @@
+"""A run's events, numbered without gaps."""
+
+import time
+from sqlite3 import Connection
+
+from planlang_proto.v1.run_pb2 import Event
+
+_ADD = """
+    INSERT OR IGNORE INTO events
+    SELECT id, (SELECT coalesce(max(sequence), 0) + 1 FROM events WHERE run = :run),
+        :time, spent, :once, :body
+    FROM runs WHERE id = :run
+"""
+
+
+def add(db: Connection, run_id: str, event: Event, once: str = "") -> None:
+    """Dropped if the run has an event under `once` already."""
+    values = {"run": run_id, "time": time.time(), "once": once or None, "body": event.SerializeToString()}
+    db.execute(_ADD, values)
+
+
+def page(db: Connection, run_id: str, after: int, size: int) -> list[Event]:
+    query = "SELECT sequence, time, spent, body FROM events WHERE run = ? AND sequence > ? ORDER BY 1 LIMIT ?"
+    events = []
+    for sequence, seconds, spent, body in db.execute(query, (run_id, after, size)).fetchall():
+        event = Event.FromString(body)
+        event.sequence, event.spent = sequence, spent
+        event.time.FromMicroseconds(int(seconds * 1e6))
+        events.append(event)
+    return events

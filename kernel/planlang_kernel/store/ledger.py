@@ -1,0 +1,66 @@
+"""Every answer that was paid for, under its question's key."""
+
+import time
+from collections.abc import Iterable
+from sqlite3 import Connection, Row
+from typing import NamedTuple
+
+from planlang_proto.v1.ledger_pb2 import Imported
+
+
+class Entry(NamedTuple):
+    """One answer. If no usage was reported, the tokens are the most that it can have taken."""
+
+    key: str
+    model: str
+    endpoint: str
+    text: str
+    finish_reason: str
+    defect: str
+    input_tokens: int
+    output_tokens: int
+    usage_reported: bool
+    prompt_bytes: int
+
+
+_COLUMNS = ", ".join(Entry._fields)
+_INSERT = f"INSERT INTO answers ({_COLUMNS}, imported, created) VALUES ({'?, ' * len(Entry._fields)}?, ?)"
+_NEWEST = f"SELECT id, {_COLUMNS} FROM answers WHERE key = ? ORDER BY id DESC LIMIT 1"
+
+
+def newest(db: Connection, key: str) -> tuple[int, Entry] | None:
+    rows = db.execute(_NEWEST, (key,)).fetchall()
+    return (rows[0][0], _entry(rows[0])) if rows else None
+
+
+def add(db: Connection, entry: Entry, *, imported: bool = False) -> int:
+    return db.execute(_INSERT, (*entry, imported, time.time())).lastrowid or 0
+
+
+def add_missing(db: Connection, entries: Iterable[Entry]) -> Imported:
+    outcome = Imported()
+    for entry in entries:
+        if newest(db, entry.key):
+            outcome.already_held += 1
+        else:
+            add(db, entry, imported=True)
+            outcome.added += 1
+    return outcome
+
+
+def last_id(db: Connection) -> int:
+    """The highest id ever given, even if that answer was pruned."""
+    rows = db.execute("SELECT seq FROM sqlite_sequence WHERE name = 'answers'").fetchall()
+    return rows[0][0] if rows else 0
+
+
+def list_entries(db: Connection, run_id: str | None) -> list[Entry]:
+    """The newest answer to each question, by key: of the whole ledger, or of those that a run used."""
+    used = "WHERE id IN (SELECT answer FROM calls WHERE run = :run)" if run_id else ""
+    ids = f"SELECT max(id) FROM answers {used} GROUP BY key"
+    rows = db.execute(f"SELECT id, {_COLUMNS} FROM answers WHERE id IN ({ids}) ORDER BY key", {"run": run_id})
+    return [_entry(row) for row in rows]
+
+
+def _entry(row: Row) -> Entry:
+    return Entry._make((*row[1:-2], bool(row["usage_reported"]), row["prompt_bytes"]))

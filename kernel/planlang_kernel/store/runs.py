@@ -1,0 +1,172 @@
+"""Runs: making them, changing their status and owner, and reading them."""
+
+import time
+from dataclasses import dataclass
+from sqlite3 import Connection, Row
+
+from planlang_kernel.store import events, ledger, works
+from planlang_proto.errors import ServiceError, invalid, not_found, not_now
+from planlang_proto.v1 import run_pb2
+from planlang_proto.v1.kernel_pb2 import Create, Opened, Reopen, Stop
+from planlang_proto.v1.run_pb2 import RUN_STATUS_RUNNING, Event, Run, StatusChange, Usage
+from planlang_proto.v1.settings_pb2 import Settings
+
+_SELECT = "SELECT runs.*, order_body, settings_body, quote_body FROM runs JOIN run_documents ON run = id"
+CHANGED_HANDS = "RUN_CHANGED"
+
+
+@dataclass(frozen=True)
+class Hold:
+    """The right to write to a run. It lapses when the run's owner number goes up."""
+
+    run_id: str
+    owner: int
+    journal: int
+
+
+def check_hold(db: Connection, hold: Hold) -> None:
+    query = "SELECT 1 FROM runs WHERE id = ? AND owner = ? AND status = ?"
+    if not db.execute(query, (hold.run_id, hold.owner, RUN_STATUS_RUNNING)).fetchall():
+        raise _changed_hands(hold.run_id)
+
+
+def create(db: Connection, hold: Hold, command: Create, settings: Settings) -> Opened:
+    key, work_id = command.idempotency_key or None, command.order.work_id or None
+    if earlier := db.execute("SELECT id FROM runs WHERE idempotency_key = ?", (key,)).fetchall():
+        return Opened(run=get(db, earlier[0][0]), duplicate=True)
+    if work_id:
+        works.require(db, work_id)
+    values = {
+        "id": hold.run_id,
+        "idempotency_key": key,
+        "work": work_id,
+        "unit": settings.unit,
+        "created": time.time(),
+        "changed": time.time(),
+        "owner": hold.owner,
+        "status": RUN_STATUS_RUNNING,
+        "allowance": command.allowance,
+        "approved": command.approved,
+        "max_agents": command.max_agents,
+        "last_answer_id": ledger.last_id(db),
+    }
+    db.execute(f"INSERT INTO runs ({', '.join(values)}) VALUES (:{', :'.join(values)})", values)
+    db.execute(
+        "INSERT INTO run_documents (run, order_body, settings_body) VALUES (?, ?, ?)",
+        (hold.run_id, command.order.SerializeToString(), settings.SerializeToString()),
+    )
+    return _announce_opened(db, hold.run_id)
+
+
+def reopen(db: Connection, hold: Hold, command: Reopen) -> Opened:
+    """Makes `hold` good, if nobody has taken the run since its last owner number was read."""
+    run_id = hold.run_id
+    _hand_over(db, run_id, hold.owner - 1, Stop(status=RUN_STATUS_RUNNING))
+    if command.allowance:
+        db.execute("UPDATE runs SET allowance = ?, approved = 1 WHERE id = ?", (command.allowance, run_id))
+    if command.max_agents:
+        db.execute("UPDATE runs SET max_agents = ? WHERE id = ?", (command.max_agents, run_id))
+    if command.new_journal:
+        db.execute(
+            "UPDATE runs SET journal = ?, last_answer_id = ?, agents = 0, calls = 0, cached = 0 WHERE id = ?",
+            (hold.journal, ledger.last_id(db), run_id),
+        )
+        db.execute("DELETE FROM journal_entries WHERE run = ?", (run_id,))
+    db.execute("UPDATE run_documents SET outcome_json = '' WHERE run = ?", (run_id,))
+    return _announce_opened(db, run_id)
+
+
+def finish(db: Connection, hold: Hold, how: Stop, outcome_json: str) -> None:
+    check_hold(db, hold)
+    db.execute("UPDATE run_documents SET outcome_json = ? WHERE run = ?", (outcome_json, hold.run_id))
+    stop(db, hold.run_id, hold.owner, how)
+
+
+def stop(db: Connection, run_id: str, owner: int, how: Stop) -> None:
+    _hand_over(db, run_id, owner, how)
+    _announce(db, run_id)
+
+
+def stop_all_running(db: Connection, how: Stop) -> None:
+    rows = db.execute("SELECT id, owner FROM runs WHERE status = ?", (RUN_STATUS_RUNNING,)).fetchall()
+    for run_id, owner in rows:
+        stop(db, run_id, owner, how)
+
+
+def exists(db: Connection, run_id: str) -> bool:
+    return bool(db.execute("SELECT 1 FROM runs WHERE id = ?", (run_id,)).fetchall())
+
+
+def resolve(db: Connection, prefix: str) -> str:
+    """The id of the one run that starts with `prefix`."""
+    start = prefix.strip().lower()
+    query = "SELECT id FROM runs WHERE id >= ? AND id < ? ORDER BY id LIMIT 5"
+    ids: list[str] = [row[0] for row in db.execute(query, (start, start + "g")).fetchall()] if start else []
+    if not ids:
+        raise not_found("NO_SUCH_RUN", f"there is no run {prefix[:80]!r}")
+    if len(ids) > 1:
+        raise invalid("AMBIGUOUS_RUN", f"several runs start with {start!r}, such as {', '.join(ids)}")
+    return ids[0]
+
+
+def get(db: Connection, prefix: str) -> Run:
+    return get_with_owner(db, prefix)[0]
+
+
+def get_with_owner(db: Connection, prefix: str) -> tuple[Run, int]:
+    row = db.execute(f"{_SELECT} WHERE id = ?", (resolve(db, prefix),)).fetchall()[0]
+    return _run(row), row["owner"]
+
+
+def page(db: Connection, before: int | None, size: int) -> tuple[list[Run], int | None]:
+    """Runs, newest first, and the `before` of the next page if there is one."""
+    query = f"{_SELECT} WHERE number < ? ORDER BY number DESC LIMIT ?"
+    rows = db.execute(query, (2**62 if before is None else before, size + 1)).fetchall()
+    return [_run(row) for row in rows[:size]], rows[size - 1]["number"] if len(rows) > size else None
+
+
+def outcome(db: Connection, prefix: str) -> str:
+    query = "SELECT outcome_json FROM run_documents WHERE run = ?"
+    text: str = db.execute(query, (resolve(db, prefix),)).fetchall()[0][0]
+    return text
+
+
+def _hand_over(db: Connection, run_id: str, owner: int, how: Stop) -> None:
+    changed = db.execute(
+        "UPDATE runs SET owner = owner + 1, status = ?, stop_reason = ?, message = ?, changed = ? "
+        "WHERE id = ? AND owner = ?",
+        (how.status, how.reason, how.message, time.time(), run_id, owner),
+    )
+    if not changed.rowcount:
+        raise _changed_hands(run_id)
+
+
+def _changed_hands(run_id: str) -> ServiceError:
+    return not_now(CHANGED_HANDS, f"run {run_id} was stopped or taken over by another command")
+
+
+def _announce(db: Connection, run_id: str) -> None:
+    query = "SELECT status, stop_reason, message, allowance, journal FROM runs WHERE id = ?"
+    [row] = db.execute(query, (run_id,))
+    events.add(db, run_id, Event(status=StatusChange(**dict(row))))
+
+
+def _announce_opened(db: Connection, run_id: str) -> Opened:
+    _announce(db, run_id)
+    [(last_answer_id,)] = db.execute("SELECT last_answer_id FROM runs WHERE id = ?", (run_id,))
+    return Opened(run=get(db, run_id), last_answer_id=last_answer_id)
+
+
+def _run(row: Row) -> Run:
+    fields = ("id", "status", "stop_reason", "message", "allowance", "max_agents", "journal")
+    used = ("agents", "calls", "cached", "spent", "unknown", "input_tokens", "output_tokens")
+    run = Run(
+        **{name: row[name] for name in fields},
+        approved=bool(row["approved"]),
+        order=run_pb2.Order.FromString(row["order_body"]),
+        settings=Settings.FromString(row["settings_body"]),
+        quote=None if row["quote_body"] is None else run_pb2.Quote.FromString(row["quote_body"]),
+        usage=Usage(**{name: row[name] for name in used}, reserved="0"),
+    )
+    run.create_time.FromMicroseconds(int(row["created"] * 1e6))
+    return run

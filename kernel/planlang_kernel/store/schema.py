@@ -1,0 +1,39 @@
+"""The store's format: checking it before anything is written, and bringing it up to date."""
+
+import sqlite3
+from contextlib import closing
+from pathlib import Path
+
+_APPLICATION_ID = 0x706C616E  # "plan"
+# A full check reads the whole file, and a kernel starts with every command.
+_LARGEST_CHECKED_BYTES = 16 * 1024 * 1024
+_MIGRATIONS = sorted((Path(__file__).parent / "migrations").glob("*.sql"))
+
+
+class UnknownFormat(Exception):
+    """The file is sound, but this release must not write to it."""
+
+
+def read_version(path: Path) -> int:
+    """The format version, 0 for a new store. It only reads."""
+    if not path.exists() or not (size := path.stat().st_size):
+        return 0
+    with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as db:
+        version: int = db.execute("PRAGMA user_version").fetchone()[0]
+        tables = db.execute("SELECT count(*) FROM sqlite_master").fetchone()[0]
+        if tables and db.execute("PRAGMA application_id").fetchone()[0] != _APPLICATION_ID:
+            raise UnknownFormat("is another program's database. Set PLANLANG_HOME to another folder")
+        if version > len(_MIGRATIONS):
+            raise UnknownFormat(
+                f"was written by a newer planlang (format {version}; this one reads up to "
+                f"{len(_MIGRATIONS)}). Upgrade planlang, or set PLANLANG_HOME to another folder"
+            )
+        if size <= _LARGEST_CHECKED_BYTES and db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
+            raise sqlite3.DatabaseError("it fails SQLite's integrity check")
+    return version
+
+
+def migrate(db: sqlite3.Connection, version: int) -> None:
+    if steps := [file.read_text(encoding="utf-8") for file in _MIGRATIONS[version:]]:
+        stamp = f"PRAGMA application_id = {_APPLICATION_ID}; PRAGMA user_version = {len(_MIGRATIONS)};"
+        db.executescript("\n".join(["BEGIN IMMEDIATE;", *steps, stamp, "COMMIT;"]))

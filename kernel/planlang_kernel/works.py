@@ -1,0 +1,36 @@
+"""What a work must be like to be stored."""
+
+import json
+from typing import NoReturn
+
+from planlang_proto.errors import invalid
+from planlang_proto.v1.work_pb2 import Work
+
+
+def check_work(work: Work) -> None:
+    if work.files and (work.columns or work.rows_json):
+        _refuse("a work has files or columns, never both")
+    for file in work.files:
+        if "\0" in file.path or {"", ".", ".."} & set(file.path.split("/")):
+            _refuse(f"the path {file.path[:200]!r} must be relative, without '..', '.' or empty parts")
+    if work.rows_json and not work.columns:
+        _refuse("a table needs columns")
+    if len(set(work.columns)) < len(work.columns):
+        _refuse("two columns have the same name")
+    for number, text in enumerate(work.rows_json, start=1):
+        try:
+            row = json.loads(text, parse_constant=_not_json)
+        except (ValueError, RecursionError):
+            row = None
+        if not isinstance(row, list) or len(row) != len(work.columns):
+            _refuse(
+                f"row {number} must be a JSON array with one value for each of {len(work.columns)} columns"
+            )
+
+
+def _not_json(constant: str) -> NoReturn:
+    raise ValueError(constant)
+
+
+def _refuse(message: str) -> NoReturn:
+    raise invalid("BAD_WORK", message)
