@@ -1,0 +1,54 @@
+"""The life of the sandbox process: read a plan, give up all privileges, run it, and say how it ended."""
+
+import marshal
+import sys
+from collections.abc import Callable, Mapping
+from decimal import Decimal
+from typing import Any, NoReturn
+
+from planlang.runtime import StepLimit, restricted_globals
+from planlang_interpreter.sandbox.confinement import confine, restart_cpu_timer
+from planlang_interpreter.sandbox.hash_order import fix_hash_of_none
+from planlang_interpreter.sandbox.messages import CRASH, LIMIT, RESULT, Start
+from planlang_interpreter.sandbox.pipes import LimitReached, Pipes
+from planlang_interpreter.sandbox.tasks import Scheduler, describe, line_of
+
+MAX_LOOP_STEPS = 100_000_000
+_MAX_CALL_DEPTH = 500
+# Given back when memory runs out, so that there is enough to say so.
+_SPARE_BYTES = 4 * 1024 * 1024
+
+
+def run_child(functions: Mapping[str, Callable[..., Any]]) -> NoReturn:
+    pipes = Pipes()
+    start: Start = pipes.read_line()
+    fix_hash_of_none()  # before the code is loaded, since its constants may be sets
+    code = marshal.loads(bytes.fromhex(start["code"]))
+    names = restricted_globals(MAX_LOOP_STEPS) | start["values"]
+    names |= {name: functions[name] for name in start["functions"]}
+    spare = bytes(_SPARE_BYTES)
+
+    def plan() -> None:
+        exec(code, names)
+        if "result" not in names:
+            raise NameError("the plan ended without assigning `result`")
+        pipes.send_last(RESULT, names["result"])
+
+    def restart_timer() -> None:
+        restart_cpu_timer(start["cpu_seconds"])
+
+    sys.setrecursionlimit(_MAX_CALL_DEPTH)
+    confine(start["memory_mb"], start["cpu_seconds"])
+    restart_timer()
+    try:
+        Scheduler(pipes, Decimal(start["budget"]), restart_timer).run(plan)
+    except MemoryError as error:
+        del spare
+        pipes.send_last(LIMIT, f"the plan used more than {start['memory_mb']} MB of memory", line_of(error))
+    except StepLimit as error:
+        pipes.send_last(LIMIT, f"the plan's loops took more than {MAX_LOOP_STEPS:,} steps", line_of(error))
+    except LimitReached as error:
+        pipes.send_last(LIMIT, str(error), line_of(error))
+    except Exception as error:
+        pipes.send_last(CRASH, describe(error), line_of(error))
+    raise AssertionError("the plan sends its own result")

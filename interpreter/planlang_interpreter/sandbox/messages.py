@@ -1,0 +1,47 @@
+"""What the interpreter and the sandbox say to each other. A line holds a JSON list of messages.
+
+To the sandbox, after a first line with `Start`:
+
+    [OUTCOME, step, value, error, price]    a step has ended
+    [ANSWER, value, error]                  the answer to a QUERY
+
+From the sandbox:
+
+    [STEP, step, word, arguments, line, phase]    run a word that starts workers; other thunks go on
+    [QUERY, word, arguments]                      look something up; everything waits
+    [NOTE, word, arguments]                       nothing comes back
+    [SLIP, message, line, phase]                  a thunk or stage failed, and left None in its slot
+    [RESULT, value]                               the plan has ended
+    [CRASH, message, line]                        the plan has failed
+    [LIMIT, message, line]                        the plan has reached a limit
+    [ASTRAY]                                      an outcome from the journal is for no step of the plan
+"""
+
+from typing import Any, Final, TypedDict
+
+OUTCOME: Final = "outcome"
+ANSWER: Final = "answer"
+STEP: Final = "step"
+QUERY: Final = "query"
+NOTE: Final = "note"
+SLIP: Final = "slip"
+RESULT: Final = "result"
+CRASH: Final = "crash"
+LIMIT: Final = "limit"
+ASTRAY: Final = "astray"
+
+MAX_LINE_BYTES = 128 * 1024 * 1024
+
+Message = list[Any]
+
+
+class Start(TypedDict):
+    code: str
+    """The compiled plan, marshalled, in hex."""
+    functions: list[str]
+    """The words that are functions, by name."""
+    values: dict[str, Any]
+    """The words that are values."""
+    budget: str
+    memory_mb: int
+    cpu_seconds: int

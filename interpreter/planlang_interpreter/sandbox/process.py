@@ -1,0 +1,77 @@
+"""The interpreter's handle on one sandbox process."""
+
+import asyncio
+import contextlib
+import json
+import signal
+import sys
+from collections.abc import AsyncIterator
+
+from planlang_interpreter.sandbox.confinement import TOTAL_CPU_FACTOR
+from planlang_interpreter.sandbox.messages import LIMIT, MAX_LINE_BYTES, Message, Start
+
+_PROGRAM = "planlang_interpreter.plan_process"
+
+
+class SandboxKilled(Exception):
+    """Something outside ended the sandbox. The plan is not at fault, and can run again."""
+
+
+class Sandbox:
+    def __init__(self, process: asyncio.subprocess.Process, start: Start) -> None:
+        assert process.stdin and process.stdout
+        self._process, self._stdin, self._stdout = process, process.stdin, process.stdout
+        self._start = start
+        self._outbox: list[Message] = []
+        self._write(start)
+
+    def send(self, *message: object) -> None:
+        if not self._outbox:
+            asyncio.get_running_loop().call_soon(self._flush)
+        self._outbox.append(list(message))
+
+    async def receive(self) -> list[Message]:
+        line = await self._stdout.readline()
+        if line.endswith(b"\n"):
+            messages: list[Message] = json.loads(line)
+            return messages
+        return [[LIMIT, self._limit_behind(await self._process.wait()), 0]]
+
+    def _limit_behind(self, exit_code: int) -> str:
+        seconds = self._start["cpu_seconds"]
+        match -exit_code:
+            case signal.SIGPROF:
+                return f"the plan used more than {seconds} s of processor time between two answers"
+            case signal.SIGXCPU:
+                return f"the plan used more than {seconds * TOTAL_CPU_FACTOR} s of processor time in all"
+            case signal.SIGKILL | signal.SIGTERM | signal.SIGINT | signal.SIGHUP:
+                raise SandboxKilled(f"the plan's process was ended by {signal.Signals(-exit_code).name}")
+        return f"the plan's process ran out of memory or stack, or could not start (exit code {exit_code})"
+
+    def _flush(self) -> None:
+        self._write(self._outbox)
+        self._outbox = []
+
+    def _write(self, value: object) -> None:
+        if not self._stdin.is_closing():
+            self._stdin.write(json.dumps(value, separators=(",", ":")).encode() + b"\n")
+
+
+@contextlib.asynccontextmanager
+async def open_sandbox(start: Start) -> AsyncIterator[Sandbox]:
+    process = await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", "-m", _PROGRAM),
+        stdin=asyncio.subprocess.PIPE,
+        stdout=asyncio.subprocess.PIPE,
+        stderr=asyncio.subprocess.DEVNULL,
+        env={"PYTHONHASHSEED": "0"},
+        cwd="/",
+        start_new_session=True,
+        limit=MAX_LINE_BYTES,
+    )
+    try:
+        yield Sandbox(process, start)
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            process.kill()
+        await process.communicate()

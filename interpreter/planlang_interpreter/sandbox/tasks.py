@@ -1,0 +1,165 @@
+"""Runs a plan and its thunks as greenlets, in an order that depends only on the order of outcomes.
+
+One task runs at a time, until it waits for a step or for its own thunks. Only when nothing can run is the
+next outcome taken. So a resume that feeds the same outcomes back, in the same order, makes the same calls,
+even if thunks share state.
+"""
+
+import sys
+from collections import deque
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from types import FrameType
+from typing import Any, cast
+
+from greenlet import getcurrent, greenlet
+
+from planlang.runtime import PLAN_FILENAME
+from planlang_interpreter.sandbox.messages import ASTRAY, NOTE, SLIP, STEP
+from planlang_interpreter.sandbox.pipes import LimitReached, Pipes
+
+MAX_TASKS = 1_000_000
+MAX_NESTING = 100
+# Further thunks start as earlier steps end, which keeps the memory of a huge fan-out flat.
+MAX_OPEN_STEPS = 1024
+
+Thunk = Callable[[], Any]
+
+
+class Task(greenlet):
+    """The plan itself, or one thunk."""
+
+    def __init__(
+        self, scheduler: "Scheduler", thunk: Thunk, fork: "Fork | None" = None, slot: int = 0
+    ) -> None:
+        super().__init__(parent=scheduler.loop)
+        self._scheduler, self._thunk, self._fork, self._slot = scheduler, thunk, fork, slot
+        self.budget: Decimal = fork.budget if fork else scheduler.budget
+        self.phase: str = fork.phase if fork else ""
+        self.depth: int = fork.parent.depth + 1 if fork else 0
+        # A thunk that is a word itself has no line of the plan on its own stack.
+        self._fork_line: int = fork.line if fork else 0
+
+    def step(self, word: str, arguments: dict[str, Any], phase: str | None = None) -> Any:
+        """Has the interpreter run a word that starts workers, while other tasks go on."""
+        self._scheduler.open_step(self, word, arguments, self.line(), self.phase if phase is None else phase)
+        value, error, price = self._scheduler.loop.switch()
+        self.budget -= Decimal(price)
+        if error:
+            raise ValueError(error)
+        return value
+
+    def query(self, word: str, **arguments: Any) -> Any:
+        return self._scheduler.pipes.query(word, arguments)
+
+    def note(self, word: str, **arguments: Any) -> None:
+        self._scheduler.pipes.send(NOTE, word, arguments)
+
+    def fork(self, thunks: Sequence[Thunk]) -> list[Any]:
+        """Runs the thunks at once, and gives their results in order."""
+        if self.depth >= MAX_NESTING:
+            raise LimitReached(f"parallel() and pipeline() are nested more than {MAX_NESTING} deep")
+        fork = Fork(self, thunks)
+        if thunks:
+            self._scheduler.add_fork(fork)
+            self._scheduler.loop.switch()
+            self.budget -= fork.spent
+        return fork.results
+
+    def line(self) -> int:
+        frame: FrameType | None = sys._getframe()
+        while frame and frame.f_code.co_filename != PLAN_FILENAME:
+            frame = frame.f_back
+        return frame.f_lineno if frame else self._fork_line
+
+    def run(self) -> None:
+        fork = self._fork
+        if fork is None:
+            self._thunk()
+            return
+        try:
+            fork.results[self._slot] = self._thunk()
+        except MemoryError:
+            raise
+        except Exception as error:
+            self._scheduler.pipes.send(SLIP, describe(error), line_of(error) or self._fork_line, self.phase)
+        fork.spent += fork.budget - self.budget
+        fork.unfinished -= 1
+        if not fork.unfinished:
+            self._scheduler.joined.append(fork.parent)
+
+
+class Fork:
+    """One call of `parallel` or `pipeline`."""
+
+    def __init__(self, parent: Task, thunks: Sequence[Thunk]) -> None:
+        self.parent, self.budget, self.phase, self.line = parent, parent.budget, parent.phase, parent.line()
+        self.unstarted = deque(enumerate(thunks))
+        self.results: list[Any] = [None] * len(thunks)
+        self.unfinished = len(thunks)
+        self.spent = Decimal(0)
+
+
+class Scheduler:
+    def __init__(self, pipes: Pipes, budget: Decimal, on_outcome: Callable[[], None]) -> None:
+        self.pipes, self.budget, self.loop = pipes, budget, getcurrent()
+        self.joined: list[Task] = []
+        self._on_outcome = on_outcome
+        self._forks: list[Fork] = []
+        self._waiting: dict[int, Task] = {}
+        self._steps = self._tasks = 0
+
+    def run(self, plan: Thunk) -> None:
+        main = Task(self, plan)
+        main.switch()
+        while not main.dead:
+            if self.joined:
+                self.joined.pop().switch()
+            elif self._forks and len(self._waiting) < MAX_OPEN_STEPS:
+                self._start_next_thunk()
+            else:
+                _, step, *outcome = self.pipes.next_outcome()
+                if step not in self._waiting:
+                    self.pipes.send_last(ASTRAY)
+                self._on_outcome()
+                self._waiting.pop(step).switch(outcome)
+
+    def open_step(self, task: Task, word: str, arguments: dict[str, Any], line: int, phase: str) -> None:
+        self._steps += 1
+        step = self._steps
+        self.pipes.send(STEP, step, word, arguments, line, phase)
+        self._waiting[step] = task
+
+    def add_fork(self, fork: Fork) -> None:
+        self._tasks += fork.unfinished
+        if self._tasks > MAX_TASKS:
+            raise LimitReached(f"the plan started more than {MAX_TASKS:,} thunks")
+        self._forks.append(fork)
+
+    def _start_next_thunk(self) -> None:
+        # Innermost first, so thunks start in the order in which plain Python would call them.
+        fork = self._forks[-1]
+        slot, thunk = fork.unstarted.popleft()
+        if not fork.unstarted:
+            self._forks.pop()
+        Task(self, thunk, fork, slot).switch()
+
+
+def current_task() -> Task:
+    return cast(Task, getcurrent())
+
+
+def line_of(error: BaseException) -> int:
+    """The innermost line of the plan that an error passed through, or 0."""
+    line, trace = 0, error.__traceback__
+    while trace:
+        if trace.tb_frame.f_code.co_filename == PLAN_FILENAME:
+            line = trace.tb_lineno
+        trace = trace.tb_next
+    return line
+
+
+def describe(error: Exception) -> str:
+    if isinstance(error, RecursionError):
+        return "recursion is not allowed: a function calls itself, or a value is nested too deeply"
+    return f"{type(error).__name__}: {error}"[:1000]

@@ -1,0 +1,26 @@
+"""Text on its way into prompts and protocol messages."""
+
+from functools import cache
+from importlib.resources import files
+from string import Template
+
+
+def prompt(package: str | None, name: str, **values: object) -> str:
+    """`prompts/NAME.txt` of a package, with each `$name` filled in. Values are never read as templates."""
+    return _template(package, name).substitute(values)
+
+
+def sendable(text: str) -> str:
+    """Without lone surrogates, which Python and JSON allow and protobuf doesn't."""
+    return text if text.isascii() else text.encode(errors="replace").decode()
+
+
+def clip(text: str, size: int) -> str:
+    """At most `size` bytes, ending in dots if it was cut."""
+    data = text[: size + 1].encode(errors="replace")
+    return data.decode() if len(data) <= size else data[: max(size - 3, 0)].decode(errors="ignore") + "..."
+
+
+@cache
+def _template(package: str, name: str) -> Template:
+    return Template((files(package) / "prompts" / f"{name}.txt").read_text(encoding="utf-8").rstrip("\n"))
