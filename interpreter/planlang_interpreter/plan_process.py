@@ -1,0 +1,10 @@
+"""The program of the sandbox: the child's loop, with the half of each family of words that runs there."""
+
+from planlang_interpreter.sandbox.child import run_child
+from planlang_interpreter.words.core import in_plan as core
+from planlang_interpreter.words.files import in_plan as files
+
+FUNCTIONS = {function.__name__: function for family in (core, files) for function in family.FUNCTIONS}
+
+if __name__ == "__main__":
+    run_child(FUNCTIONS)

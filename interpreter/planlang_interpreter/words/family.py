@@ -1,0 +1,111 @@
+"""What the trusted half of a family of words is given, and what it provides."""
+
+import asyncio
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from dataclasses import dataclass, field
+from decimal import Decimal
+from typing import Any, Protocol, TypeVar
+
+from planlang.work import Work
+from planlang_interpreter.text import clip
+from planlang_interpreter.workers.conversation import WorkerFailed
+from planlang_interpreter.workers.crew import Crew, Job
+from planlang_proto.names import stop_reason_name
+from planlang_proto.v1.run_pb2 import Worker
+from planlang_proto.v1.settings_pb2 import Model, Settings
+
+T = TypeVar("T")
+
+_TITLE_BYTES = 200
+
+
+class Misuse(ValueError):
+    """The plan called a word wrongly. It is raised in the plan, at that call."""
+
+
+@dataclass(frozen=True)
+class Scene:
+    """All that a plan is run against."""
+
+    work: Work | None
+    skipped: list[dict[str, str]]
+    """Files that the client left out, each with `path` and `reason`."""
+    args: dict[str, Any]
+    budget: Decimal
+    settings: Settings
+
+    def model(self, role: str) -> Model:
+        if role not in self.settings.models:
+            raise Misuse(f"unknown model {role!r}: use one of {', '.join(sorted(self.settings.models))}")
+        return self.settings.models[role]
+
+
+@dataclass
+class Step:
+    """One call of a word that starts workers. What it gathers goes into the journal with its value."""
+
+    word: str
+    line: int
+    phase: str
+    fingerprint: str
+    """A hash of the word and its arguments."""
+    scene: Scene
+    crew: Crew
+    price: Decimal = Decimal(0)
+    worker_ids: list[str] = field(default_factory=list)
+    failures: list[dict[str, Any]] = field(default_factory=list)
+    notes: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
+
+    def worker_name(self, number: int = 0) -> str:
+        """It follows from the arguments alone, so it is the same whichever worker happens to end first."""
+        return f"{self.word}-{self.fingerprint[:10]}" + (f".{number}" if number else "")
+
+    async def worker(
+        self, job: Job[T], model: str, label: str, sample: int = 0, number: int = 0
+    ) -> T | WorkerFailed:
+        """Runs one worker. Its failure is recorded here, so no word and no plan can hide it."""
+        self.scene.model(model)
+        label, phase = clip(label, _TITLE_BYTES), clip(self.phase, _TITLE_BYTES)
+        about: dict[str, Any] = {"word": self.word, "label": label, "phase": phase, "line": self.line}
+        done = await self.crew.run(Worker(id=self.worker_name(number), model=model, **about), sample, job)
+        self.price += done.price
+        self.worker_ids.append(done.worker_id)
+        if isinstance(failure := done.outcome, WorkerFailed):
+            cause = {"reason": stop_reason_name(failure.reason), "message": failure.message}
+            self.failures.append({"worker": done.worker_id, **about, **cause})
+        return done.outcome
+
+    def note(self, name: str, **arguments: Any) -> None:
+        """Tells the family's `Keeper`, now and again on every resume."""
+        self.notes.append((name, arguments))
+
+
+async def together(workers: Iterable[Awaitable[T]]) -> list[T]:
+    """Like `gather`, but when the run halts, the workers under way still get to finish."""
+    outcomes = await asyncio.gather(*workers, return_exceptions=True)
+    for outcome in outcomes:
+        if isinstance(outcome, BaseException):
+            raise outcome
+    return outcomes  # type: ignore[return-value]
+
+
+class Keeper(Protocol):
+    """Keeps a family's part of a run's record."""
+
+    def notes(self) -> Mapping[str, Callable[..., None]]:
+        """What it listens for, from `Step.note` and from the sandbox."""
+
+    def summary(self, result: Any, ended: bool) -> dict[str, Any]:
+        """Its entries of the outcome. `ended` says whether the plan reached its end."""
+
+
+@dataclass(frozen=True)
+class Trusted:
+    """The interpreter's half of a family."""
+
+    values: Callable[[Scene], dict[str, Any]] = lambda _: {}
+    steps: Mapping[str, Callable[..., Awaitable[Any]]] = field(default_factory=dict)
+    """Each takes a `Step`, then the arguments from the sandbox."""
+    queries: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
+    """Each takes the `Scene`, then the arguments. They are not in the journal, so they must be pure."""
+    keeper: Callable[[Scene], Keeper] | None = None

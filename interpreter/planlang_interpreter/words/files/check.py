@@ -1,0 +1,136 @@
+"""`check`: skeptics hold findings against the code."""
+
+from typing import Any
+
+from planlang.work import Folder, Span
+from planlang.work.tokens import bytes_in, size_of
+from planlang_interpreter.text import clip, prompt
+from planlang_interpreter.words.family import Step, together
+from planlang_interpreter.words.files.places import Finding, place_key
+from planlang_interpreter.words.files.reading import folder_of, room_for_code
+from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
+from planlang_interpreter.workers.schema import Schema
+from planlang_interpreter.workers.stand_in import StandIn
+
+VERDICTS_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "verdicts": {
+            "type": "array",
+            "items": {
+                "type": "object",
+                # The reason comes first, so that a model argues before it decides.
+                "properties": {
+                    "report": {"type": "integer", "minimum": 1},
+                    "reason": {"type": "string"},
+                    "real": {"type": "boolean"},
+                },
+                "required": ["report", "reason", "real"],
+            },
+        }
+    },
+    "required": ["verdicts"],
+}
+FINDINGS_PER_SKEPTIC = 8
+_CODE_BYTES_PER_FINDING = 6000
+_FIELD_BYTES = {"file": 300, "function": 200, "claim": 1000, "failing_call": 400, "expected": 300}
+_USUAL_SHARE_REAL = 0.6
+
+
+async def check(step: Step, findings: list[Finding], sample: int, model: str) -> list[dict[str, Any]]:
+    starts = range(0, len(findings), FINDINGS_PER_SKEPTIC)
+    groups = [findings[start : start + FINDINGS_PER_SKEPTIC] for start in starts]
+    judged = await together(_judge(step, group, sample, model, number) for number, group in enumerate(groups))
+    return [verdict for verdicts in judged for verdict in verdicts]
+
+
+async def _judge(step: Step, findings: list[Finding], sample: int, model: str, number: int) -> list[Any]:
+    async def job(conversation: Conversation) -> Any:
+        folder, schema = folder_of(step.scene), Schema.of(VERDICTS_SCHEMA)
+        room = room_for_code(step.scene.model(model))
+        # Half of a small context is left for the reports themselves.
+        size = min(_CODE_BYTES_PER_FINDING, bytes_in(room) // 2 // len(findings) if room else 2**31)
+        code = [clip(folder.render(span), size * len(findings)) for span in _excerpts(folder, findings, size)]
+        reports = "\n\n".join(_describe(index, finding) for index, finding in enumerate(findings, 1))
+        task = prompt(__package__, "check_task", reports=reports, count=len(findings))
+        messages = [
+            message("system", prompt(__package__, "check")),
+            message("user", *code, task + schema_request(schema)),
+        ]
+        return await conversation.ask_json(
+            messages,
+            schema,
+            lambda stand_in: _pretend(stand_in, len(findings)),
+            lambda answer: _missing(answer, len(findings)),
+        )
+
+    label = f"{len(findings)} from {findings[0]['file']}:{findings[0]['line']}"
+    outcome = await step.worker(job, model, label, sample, number)
+    answers = outcome.drafts if isinstance(outcome, WorkerFailed) else [outcome]
+    said = {report: verdict for answer in answers for report, verdict in _by_report(answer).items()}
+    no_answer = {"real": None, "reason": "The skeptic gave no answer."}
+    verdicts = [said.get(index, no_answer) for index in range(1, len(findings) + 1)]
+    return [
+        {"key": place_key(finding), "real": verdict["real"], "reason": verdict["reason"]}
+        for finding, verdict in zip(findings, verdicts, strict=True)
+    ]
+
+
+def _describe(number: int, finding: Finding) -> str:
+    fields = {name: clip(finding[name], size) or "(none given)" for name, size in _FIELD_BYTES.items()}
+    return prompt(__package__, "check_report", number=number, line=clip(str(finding["line"]), 12), **fields)
+
+
+def _excerpts(folder: Folder, findings: list[Finding], size: int) -> list[Span]:
+    """The code around each finding, with overlaps merged."""
+    known = [finding for finding in findings if finding["file"] in folder.texts]
+    merged: list[Span] = []
+    for span in sorted(_around(folder, finding["file"], finding["line"], size) for finding in known):
+        if merged and merged[-1].path == span.path and span.first <= merged[-1].last + 1:
+            merged[-1] = merged[-1]._replace(last=max(span.last, merged[-1].last))
+        else:
+            merged.append(span)
+    return merged
+
+
+def _around(folder: Folder, path: str, line: int, size: int) -> Span:
+    """Grows from the line until it is full: twice as far up, where the function's documentation is."""
+    lines = folder.lines(path)
+    first = last = min(max(line, 1), len(lines))
+    size -= size_of(path) + 50
+    frame = len(f"{len(lines)}| \n")
+    size -= size_of(lines[first - 1]) + frame
+    while first > 1 or last < len(lines):
+        upward = first > 1 and (last == len(lines) or line - first <= 2 * (last - line))
+        size -= size_of(lines[first - 2 if upward else last]) + frame
+        if size < 0:
+            break
+        first, last = (first - 1, last) if upward else (first, last + 1)
+    return Span(path, first, last)
+
+
+def _by_report(answer: Any) -> dict[int, Any]:
+    """A report that is called both real and not real has no verdict."""
+    verdicts = answer["verdicts"]
+    opinions = {(verdict["report"], verdict["real"]) for verdict in verdicts}
+    return {v["report"]: v for v in verdicts if (v["report"], not v["real"]) not in opinions}
+
+
+def _missing(answer: Any, count: int) -> list[str]:
+    said = _by_report(answer)
+    return [
+        f"report {number} needs exactly one verdict" for number in range(1, count + 1) if number not in said
+    ]
+
+
+def _pretend(stand_in: StandIn, count: int) -> dict[str, Any]:
+    return {
+        "verdicts": [
+            {
+                "report": number,
+                "reason": stand_in.text(240),
+                "real": stand_in.random.random() < _USUAL_SHARE_REAL,
+            }
+            for number in range(1, count + 1)
+        ]
+    }

@@ -1,0 +1,39 @@
+"""Where a finding is. Two findings at one place are taken to be one bug."""
+
+from typing import Any
+
+Finding = dict[str, Any]
+
+_BLOCK_LINES = 10
+
+
+def is_finding(value: object) -> bool:
+    return (
+        isinstance(value, dict) and isinstance(value.get("file"), str) and isinstance(value.get("line"), int)
+    )
+
+
+def place_of(finding: Finding) -> tuple[str, str, int]:
+    """The file and function, or else the file and the first line of a ten-line block."""
+    function = str(finding.get("function") or "")
+    block = (finding["line"] - 1) // _BLOCK_LINES * _BLOCK_LINES + 1
+    return finding["file"], function, 0 if function else block
+
+
+def place_key(finding: Finding) -> str:
+    file, function, block = place_of(finding)
+    return f"{file}::{function}" if function else f"{file}:{block}"
+
+
+def best_of_each_place(findings: list[Finding]) -> list[Finding]:
+    """Copies, ordered by place. `reports` adds up, so a list can be merged again with new findings."""
+    groups: dict[tuple[str, str, int], list[Finding]] = {}
+    for finding in findings:
+        groups.setdefault(place_of(finding), []).append(finding)
+    return [
+        {
+            **max(group, key=lambda finding: finding.get("confidence") or 0),
+            "reports": sum(finding.get("reports", 1) for finding in group),
+        }
+        for _, group in sorted(groups.items())
+    ]

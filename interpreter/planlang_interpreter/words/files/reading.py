@@ -1,0 +1,67 @@
+"""The words that look at the folder, and start no worker."""
+
+import re
+
+from planlang.work import Folder, Span
+from planlang_interpreter.words.family import Misuse, Scene
+from planlang_proto.v1.settings_pb2 import Model
+
+# Instructions, the schema, and the second answer of a repair all share the context with the code.
+_PROMPT_TOKENS = 1500
+_SMALLEST_ROOM = 500
+
+
+def room_for_code(model: Model) -> int | None:
+    """Tokens of the work that fit in one call, if the model's context is known."""
+    if not model.context_tokens:
+        return None
+    return max(_SMALLEST_ROOM, model.context_tokens - 2 * model.max_output_tokens - _PROMPT_TOKENS)
+
+
+def folder_of(scene: Scene) -> Folder:
+    assert isinstance(scene.work, Folder), "these words exist only for a folder"
+    return scene.work
+
+
+def span_of(folder: Folder, entry: str) -> Span:
+    span = folder.span(entry)
+    if span is None:
+        raise Misuse(f"the work has no file {entry[:200]!r}: use paths from `work` or entries from shards()")
+    return span
+
+
+def shards(scene: Scene, tokens: int, stable: bool) -> list[list[str]]:
+    room = room_for_code(scene.model("worker"))
+    return folder_of(scene).shards(min(tokens, room or tokens), stable)
+
+
+def render(scene: Scene, shard: list[str]) -> str:
+    folder = folder_of(scene)
+    return "".join(folder.render(span_of(folder, entry)) for entry in shard)
+
+
+def read(scene: Scene, path: str) -> str:
+    folder = folder_of(scene)
+    if path in folder.texts:
+        return folder.texts[path]
+    span = span_of(folder, path)
+    return "".join(line + "\n" for line in folder.lines(span.path)[span.first - 1 : span.last])
+
+
+def locate(scene: Scene, path: str, quote: str) -> int | None:
+    folder = folder_of(scene)
+    # A path here often comes from a model, so an unknown one is "not found" rather than an error.
+    span, wanted = folder.span(path), _squeezed(quote)
+    if span is None or not wanted:
+        return None
+    lines = [_squeezed(line) for line in folder.lines(span.path)[span.first - 1 : span.last]]
+    offset = "".join(lines).find(wanted)
+    for number, line in enumerate(lines, span.first):
+        if 0 <= offset < len(line):
+            return number
+        offset -= len(line)
+    return None
+
+
+def _squeezed(text: str) -> str:
+    return re.sub(r"\s+", "", text)

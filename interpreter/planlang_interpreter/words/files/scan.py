@@ -1,0 +1,147 @@
+"""`scan`: one worker reads a shard and reports what looks wrong."""
+
+from random import Random
+from typing import Any
+
+from planlang.words.files import LENSES
+from planlang.work import Span
+from planlang_interpreter.text import clip, prompt
+from planlang_interpreter.words.family import Misuse, Step
+from planlang_interpreter.words.files.places import Finding
+from planlang_interpreter.words.files.reading import folder_of, span_of
+from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
+from planlang_interpreter.workers.schema import Schema
+from planlang_interpreter.workers.stand_in import StandIn
+
+_TEXT = {"type": ["string", "null"]}
+FINDINGS_SCHEMA = {
+    "type": "object",
+    "properties": {
+        "findings": {
+            "type": "array",
+            "items": {
+                "type": "object",
+                "properties": {
+                    "file": {"type": "string"},
+                    "line": {"type": "integer", "minimum": 1},
+                    "function": _TEXT,
+                    "claim": {"type": "string", "minLength": 1},
+                    "failing_call": _TEXT,
+                    "expected": _TEXT,
+                    "confidence": {"type": "number", "minimum": 0, "maximum": 1},
+                },
+                "required": ["file", "line", "claim"],
+            },
+        }
+    },
+    "required": ["findings"],
+}
+_UNSTATED_CONFIDENCE = 0.5
+_USUAL_FINDINGS = 2.0
+_SUSPECTS_PER_SHARD = 8
+
+
+async def scan(
+    step: Step, shard: list[str], lens: str, sample: int, model: str, max_findings: int
+) -> list[Finding]:
+    if lens not in ("general", *LENSES):
+        raise Misuse(f"unknown lens {lens!r}: use one of general, {', '.join(LENSES)}")
+    folder = folder_of(step.scene)
+    spans = [span_of(folder, entry) for entry in shard]
+
+    async def job(conversation: Conversation) -> list[Finding]:
+        schema = Schema.of(FINDINGS_SCHEMA)
+        # The lens comes after the code, so that providers can cache the prompt's start across passes.
+        task = prompt(__package__, "scan_task", lens=prompt(__package__, f"lens_{lens}"), most=max_findings)
+        messages = [
+            message("system", prompt(__package__, "scan")),
+            message("user", *map(folder.render, spans), task + schema_request(schema)),
+        ]
+        try:
+            answer = await conversation.ask_json(
+                messages,
+                schema,
+                lambda stand_in: _pretend(stand_in, spans, max_findings),
+                lambda answer: [problem for f in answer["findings"] if (problem := _misplacement(f, spans))],
+            )
+        except WorkerFailed as failure:
+            # One finding at a made-up place is no reason to lose the others.
+            usable = [d for d in failure.drafts if any(not _misplacement(f, spans) for f in d["findings"])]
+            if not usable:
+                raise
+            answer = usable[-1]
+        return list(answer["findings"])
+
+    outcome = await step.worker(job, model, _label(spans, lens), sample)
+    if isinstance(outcome, WorkerFailed):
+        step.note("unread", spans=spans, cause=outcome.message)
+        return []
+
+    placed, misplaced = [], []
+    for raw in outcome:
+        finding = _finding(raw, spans, step.worker_name())
+        if problem := _misplacement(raw, spans):
+            misplaced.append({**finding, "why": problem})
+        else:
+            placed.append(finding)
+    if len(placed) > max_findings:
+        placed.sort(key=lambda finding: -finding["confidence"])
+    found, overflow = placed[:max_findings], placed[max_findings:]
+    step.note("scanned", spans=spans, found=found, overflow=overflow, misplaced=misplaced)
+    return found
+
+
+def _label(spans: list[Span], lens: str) -> str:
+    return f"{lens}: {spans[0].path}" + (f" and {len(spans) - 1} more" if len(spans) > 1 else "")
+
+
+def _path_meant(name: str, spans: list[Span]) -> str | None:
+    """Forgives a leading `./` and a dropped folder, as long as only one of the shard's files fits."""
+    paths = {span.path for span in spans}
+    if name in paths:
+        return name
+    tail = "/" + name.strip().replace("\\", "/").removeprefix("./")
+    fitting = [path for path in paths if f"/{path}".endswith(tail)]
+    return fitting[0] if len(fitting) == 1 else None
+
+
+def _misplacement(finding: Finding, spans: list[Span]) -> str | None:
+    path = _path_meant(finding["file"], spans)
+    if path is None:
+        return f"{clip(finding['file'], 200)!r} is not one of the files shown"
+    if not any(span.path == path and span.first <= finding["line"] <= span.last for span in spans):
+        return f"line {finding['line']} of {path} is not among the lines shown"
+    return None
+
+
+def _finding(raw: Finding, spans: list[Span], source: str) -> Finding:
+    return {
+        "file": _path_meant(raw["file"], spans) or raw["file"],
+        "line": raw["line"],
+        "function": (raw.get("function") or "").strip().removesuffix("()"),
+        "claim": raw["claim"],
+        "failing_call": raw.get("failing_call") or "",
+        "expected": raw.get("expected") or "",
+        "confidence": float(raw.get("confidence", _UNSTATED_CONFIDENCE)),
+        "source": source,
+    }
+
+
+def _pretend(stand_in: StandIn, spans: list[Span], most: int) -> dict[str, Any]:
+    """Each shard has a few suspect places, so that a second pass repeats some of the first one's findings."""
+    findings = []
+    count = stand_in.count(_USUAL_FINDINGS, min(most, _SUSPECTS_PER_SHARD))
+    for suspect in stand_in.random.sample(range(_SUSPECTS_PER_SHARD), count):
+        place = Random(f"{spans[0]}{suspect}")
+        span = place.choice(spans)
+        line = place.randint(span.first, span.last)
+        texts = {
+            "claim": stand_in.text(240),
+            "failing_call": stand_in.text(40),
+            "expected": stand_in.text(20),
+        }
+        confidence = round(stand_in.random.uniform(0.3, 1), 2)
+        findings.append(
+            {"file": span.path, "line": line, "function": f"f{line}", "confidence": confidence} | texts
+        )
+    return {"findings": findings}

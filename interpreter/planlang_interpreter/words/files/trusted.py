@@ -1,0 +1,24 @@
+"""The words for a folder of files, as the interpreter runs them."""
+
+from typing import Any
+
+from planlang.words.files import LENSES
+from planlang_interpreter.words.family import Scene, Trusted
+from planlang_interpreter.words.files.check import VERDICTS_SCHEMA, check
+from planlang_interpreter.words.files.keeper import FilesKeeper
+from planlang_interpreter.words.files.reading import folder_of, locate, read, render, shards
+from planlang_interpreter.words.files.report import report
+from planlang_interpreter.words.files.scan import FINDINGS_SCHEMA, scan
+
+
+def _values(scene: Scene) -> dict[str, Any]:
+    schemas = {"findings": FINDINGS_SCHEMA, "verdicts": VERDICTS_SCHEMA}
+    return {"work": folder_of(scene).paths, "LENSES": list(LENSES), "SCHEMAS": schemas}
+
+
+FILES = Trusted(
+    values=_values,
+    steps={"scan": scan, "check": check, "report": report},
+    queries={"shards": shards, "render": render, "read": read, "locate": locate},
+    keeper=FilesKeeper,
+)

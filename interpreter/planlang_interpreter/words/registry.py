@@ -1,0 +1,14 @@
+"""The trusted half of each family, under the name that `planlang.words` gives it."""
+
+from planlang.words import FAMILIES
+from planlang.work import Work
+from planlang_interpreter.words.core.trusted import CORE
+from planlang_interpreter.words.family import Trusted
+from planlang_interpreter.words.files.trusted import FILES
+
+TRUSTED = {"core": CORE, "files": FILES}
+
+
+def trusted_for(work: Work | None) -> list[Trusted]:
+    kinds = (None, work.kind if work else None)
+    return [TRUSTED[family.name] for family in FAMILIES if family.work in kinds]

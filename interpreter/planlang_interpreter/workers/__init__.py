@@ -1,0 +1,1 @@
+"""Workers: conversations with a model that end in a valid answer or a named failure."""

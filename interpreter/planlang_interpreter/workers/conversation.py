@@ -1,0 +1,104 @@
+"""One worker's calls to its model."""
+
+import json
+from collections.abc import Callable, Sequence
+from decimal import Decimal
+from typing import Any
+
+from planlang_interpreter.text import clip, prompt, sendable
+from planlang_interpreter.workers.models import Call, Models, Reply
+from planlang_interpreter.workers.replies import read_json
+from planlang_interpreter.workers.schema import Schema
+from planlang_interpreter.workers.stand_in import StandIn
+from planlang_proto.v1.kernel_pb2 import Question
+from planlang_proto.v1.run_pb2 import ChatMessage, StopReason, Worker
+
+_LISTED_PROBLEMS_BYTES = 3000
+
+
+class WorkerFailed(Exception):
+    def __init__(self, reason: StopReason.ValueType, message: str, drafts: Sequence[Any] = ()) -> None:
+        super().__init__(message)
+        self.reason, self.message = reason, message
+        self.drafts = drafts
+        """Answers that fit the schema but had other problems. A word may save their good parts."""
+
+
+def message(role: str, *parts: str) -> ChatMessage:
+    """Keep each file's text in a part of its own: the kernel stores a part once."""
+    return ChatMessage(role=role, parts=[sendable(part) for part in parts if part])
+
+
+def schema_request(schema: Schema) -> str:
+    """Endpoints ignore or hide a schema sent beside the prompt, so the prompt always states it."""
+    return "\n\n" + prompt(__package__, "schema", schema=schema.text)
+
+
+class Conversation:
+    def __init__(self, models: Models, worker: Worker, sample: int, newer_than: int = 0) -> None:
+        self.worker = worker
+        self.price = Decimal(0)
+        self.newest_answer_id = 0
+        self._models, self._sample, self._newer_than = models, sample, newer_than
+        self._turns = 0
+
+    def start_afresh(self, newer_than: int) -> None:
+        """From here on, pass over old answers. Their price is forgotten: a later run won't meet them."""
+        self._newer_than, self.price = newer_than, Decimal(0)
+
+    async def ask(
+        self, messages: Sequence[ChatMessage], pretend: Callable[[StandIn], Any], schema: Schema | None = None
+    ) -> Reply:
+        """One call. The reply may have a defect."""
+        question = Question(
+            model=self.worker.model,
+            messages=messages,
+            schema_json=sendable(schema.text) if schema else "",
+            sample=self._sample,
+        )
+        self._turns += 1
+        reply = await self._models.ask(Call(self.worker, self._turns, question, self._newer_than, pretend))
+        self.price += reply.price
+        self.newest_answer_id = max(self.newest_answer_id, reply.answer_id)
+        if reply.failure:
+            raise WorkerFailed(StopReason.STOP_REASON_MODEL_ERROR, reply.failure)
+        return reply
+
+    async def ask_text(self, messages: Sequence[ChatMessage]) -> str:
+        return _whole(await self.ask(messages, StandIn.text)).text
+
+    async def ask_json(
+        self,
+        messages: Sequence[ChatMessage],
+        schema: Schema,
+        pretend: Callable[[StandIn], Any] | None = None,
+        find_problems: Callable[[Any], list[str]] = lambda _: [],
+    ) -> Any:
+        """A value that fits the schema and has no other problems, after at most one repair call."""
+        pretend = pretend or (lambda stand_in: stand_in.value(schema.value))
+        drafts: list[Any] = []
+        for _ in ("answer", "repair"):
+            try:
+                reply = _whole(await self.ask(messages, pretend, schema))
+            except WorkerFailed as failure:
+                raise WorkerFailed(failure.reason, failure.message, drafts) from None
+            if reply.pretended:
+                return json.loads(reply.text)
+            value, problems = read_json(reply.text, schema)
+            if not problems:
+                drafts.append(value)
+                problems = find_problems(value)
+            if not problems:
+                return value
+            listed = clip("\n".join(f"- {problem}" for problem in problems), _LISTED_PROBLEMS_BYTES)
+            repair = prompt(__package__, "repair", problems=listed)
+            messages = [*messages, message("assistant", reply.text), message("user", repair)]
+        reason = f"its answer was still invalid after a repair: {problems[0]}"
+        raise WorkerFailed(StopReason.STOP_REASON_INVALID_OUTPUT, reason, drafts)
+
+
+def _whole(reply: Reply) -> Reply:
+    # No repair: the same prompt would most likely be cut off or refused again, at the full price.
+    if reply.defect:
+        raise WorkerFailed(StopReason.STOP_REASON_INVALID_OUTPUT, reply.defect)
+    return reply

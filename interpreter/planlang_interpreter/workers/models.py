@@ -1,0 +1,53 @@
+"""Where a worker's answers come from: the kernel in a run, a stand-in in a rehearsal."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from decimal import Decimal
+from typing import Any, Protocol
+
+from planlang_interpreter.workers.stand_in import StandIn
+from planlang_proto.v1.kernel_pb2 import Answer, Question, Stop
+from planlang_proto.v1.run_pb2 import Worker
+
+
+class Halted(Exception):
+    """The run is stopping, so this work will be done again when it is resumed."""
+
+    def __init__(self, stop: Stop) -> None:
+        super().__init__(stop.message)
+        self.stop = stop
+
+
+@dataclass(frozen=True, slots=True)
+class Call:
+    worker: Worker
+    turn: int
+    question: Question
+    newer_than: int
+    pretend: Callable[[StandIn], Any]
+    """Makes up a likely answer for a rehearsal."""
+
+
+@dataclass(frozen=True, slots=True)
+class Reply:
+    price: Decimal
+    text: str = ""
+    answer_id: int = 0
+    defect: str = ""
+    """Why a paid answer can't be used."""
+    failure: str = ""
+    """Why there is no answer."""
+    pretended: bool = False
+    """Made up, and so taken as valid: a stand-in can't match every pattern."""
+
+    @classmethod
+    def of(cls, answer: Answer) -> "Reply":
+        return cls(Decimal(answer.price), answer.text, answer.id, answer.defect)
+
+
+class Models(Protocol):
+    async def ask(self, call: Call) -> Reply:
+        """May raise `Halted`."""
+
+    def announce(self, worker: Worker) -> None:
+        """A worker has started or ended."""

@@ -1,0 +1,85 @@
+"""Finding the JSON value in a model's reply, which may come in a code fence or among remarks."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from itertools import islice
+from typing import Any
+
+from planlang_interpreter.workers.schema import Schema
+
+_FENCE = re.compile(r"\A```[a-zA-Z]*\s*(.*?)```\Z", re.DOTALL)
+_OPENING = re.compile(r"[\[{]")
+_TOKEN = re.compile(r'"(?:[^"\\]|\\.)*+"|[\[\]{}]', re.DOTALL)
+_MAX_CANDIDATES = 200
+_MAX_DEPTH = 100
+
+
+def read_json(reply: str, schema: Schema) -> tuple[Any, list[str]]:
+    """The reply's value, and what is wrong with it."""
+    text = reply.strip()
+    if fenced := _FENCE.match(text):
+        text = fenced[1].strip()
+    value, problems = _read(text, schema)
+    if problems and value is None:
+        spans = list(islice(_bracketed(text), _MAX_CANDIDATES))
+        longest = max(map(len, spans), default=0)
+        # Models reason first and answer last. A scrap that happens to fit, such as the `[]` in a remark,
+        # must not pass for the answer beside a much longer one that is faulty.
+        for span in reversed(spans):
+            if len(span) * 4 >= longest:
+                found, faults = _read(span, schema)
+                if not faults:
+                    return found, []
+                if len(span) * 2 > len(text):
+                    problems = faults
+    # Asked for a string, many models leave out the quotes.
+    if problems and not text.startswith(("{", "[", '"')) and not schema.fit(text)[1]:
+        return text, []
+    return value, problems
+
+
+def _read(text: str, schema: Schema) -> tuple[Any, list[str]]:
+    try:
+        return schema.fit(_shallow(_DECODER.decode(text)))
+    except (ValueError, RecursionError) as error:
+        return None, [f"it is not valid JSON: {error}"]
+
+
+def _bracketed(text: str) -> Iterator[str]:
+    """The outermost objects and arrays, valid or not. Nothing is taken from inside a broken one."""
+    position = 0
+    while opening := _OPENING.search(text, position):
+        depth, position = 0, len(text)
+        for token in _TOKEN.finditer(text, opening.start()):
+            depth += (token[0] in "[{") - (token[0] in "]}")
+            if not depth:
+                position = token.end()
+                break
+        yield text[opening.start() : position]
+
+
+def _shallow(value: Any) -> Any:
+    """Refuses nesting that would overflow the stack of whatever reads the value next."""
+    level = [value]
+    for _ in range(_MAX_DEPTH):
+        containers = [item.values() if isinstance(item, dict) else item for item in level if _holds(item)]
+        level = [item for container in containers for item in container]
+        if not level:
+            return value
+    raise ValueError("it is nested too deeply")
+
+
+def _holds(value: object) -> bool:
+    return isinstance(value, dict | list)
+
+
+def _finite(text: str) -> float:
+    if not math.isfinite(number := float(text)):
+        raise ValueError(f"{text[:20]} is not a finite number")
+    return number
+
+
+# Not strict: a raw line break inside a string is unambiguous, and not worth a paid repair.
+_DECODER = json.JSONDecoder(parse_float=_finite, parse_constant=_finite, strict=False)
