@@ -1,0 +1,1 @@
+"""Executing a checked plan: the same code serves a run, its resume and its rehearsal."""

@@ -1,0 +1,81 @@
+"""What became of a run's workers and inputs. The interpreter keeps it, so a plan can't hide a gap."""
+
+from collections.abc import Callable
+from typing import Any
+
+from planlang.work import Folder, Table
+from planlang_interpreter.words.family import Scene
+from planlang_interpreter.words.registry import trusted_for
+
+Entry = dict[str, Any]
+"""A step that has ended, as the journal stores it."""
+
+
+class Record:
+    def __init__(self, scene: Scene) -> None:
+        self._scene = scene
+        self._keepers = [family.keeper(scene) for family in trusted_for(scene.work) if family.keeper]
+        self._listeners: dict[str, Callable[..., None]] = {}
+        for keeper in self._keepers:
+            self._listeners |= keeper.notes()
+        self._failures: list[dict[str, Any]] = []
+        self._answers: list[dict[str, Any]] = []
+        self._result: Any = None
+        self._ended = False
+
+    def add_step(self, entry: Entry) -> None:
+        self._failures += entry["failures"]
+        for name, arguments in entry["notes"]:
+            self.add_note(name, arguments)
+        if len(entry["workers"]) > len(entry["failures"]):
+            about = {key: entry[key] for key in ("word", "line", "phase", "value")}
+            self._answers.append({"worker": entry["workers"][0], **about})
+
+    def add_note(self, name: str, arguments: dict[str, Any]) -> None:
+        self._listeners[name](**arguments)
+
+    def add_slip(self, message: str, line: int, phase: str) -> None:
+        about = {"worker": None, "word": "", "label": "", "phase": phase, "line": line}
+        self._failures.append({**about, "reason": "plan_error", "message": message})
+
+    def end(self, result: Any) -> None:
+        self._result, self._ended = result, True
+
+    @property
+    def slips(self) -> list[dict[str, Any]]:
+        """The plan's own errors inside thunks and stages."""
+        return [failure for failure in self._failures if failure["worker"] is None]
+
+    def outcome(self) -> dict[str, Any]:
+        failures = sorted(self._failures, key=lambda failure: (failure["line"], failure["worker"] or ""))
+        outcome = {
+            "result": self._result,
+            "failures": failures,
+            "unverified": [],
+            "set_aside": [],
+            "overflow": [],
+        }
+        for keeper in self._keepers:
+            outcome |= keeper.summary(self._result, self._ended)
+        untracked = {"state": "untracked", "answered": 0, "failed": [], "unread": []}
+        inputs = {"total": count_inputs(self._scene), "skipped": self._scene.skipped}
+        outcome["coverage"] = outcome.get("coverage", untracked) | inputs
+        return outcome if self._ended else outcome | {"answers": self._answers}
+
+
+def count_inputs(scene: Scene) -> int:
+    work = scene.work
+    return len(work.paths) if isinstance(work, Folder) else len(work.rows) if isinstance(work, Table) else 0
+
+
+def gaps_in(outcome: dict[str, Any]) -> list[str]:
+    """What keeps a finished run from being complete, in words."""
+    coverage = outcome["coverage"]
+    slips = sum(failure["worker"] is None for failure in outcome["failures"])
+    counts = {
+        "failed worker": len(outcome["failures"]) - slips,
+        "plan error": slips,
+        "unread input": len(coverage["failed"]) + len(coverage["unread"]),
+        "unverified finding": len(outcome["unverified"]),
+    }
+    return [f"{count:,} {name}{'s' * (count > 1)}" for name, count in counts.items() if count]

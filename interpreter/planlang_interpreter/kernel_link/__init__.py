@@ -1,0 +1,1 @@
+"""The interpreter's connection to the kernel."""

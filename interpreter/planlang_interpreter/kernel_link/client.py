@@ -1,0 +1,47 @@
+"""Reading from the kernel."""
+
+import json
+from typing import Any
+
+import grpc
+
+from planlang.work import Folder, Table, Work
+from planlang_proto.parts import join_work
+from planlang_proto.v1 import kernel_pb2 as pb
+from planlang_proto.v1.kernel_pb2_grpc import KernelStub
+from planlang_proto.v1.run_pb2 import Run
+from planlang_proto.v1.settings_pb2 import Settings
+
+Skipped = list[dict[str, str]]
+
+
+class Kernel:
+    def __init__(self, channel: grpc.aio.Channel) -> None:
+        self.stub = KernelStub(channel)
+        # A client scouts, submits and asks for excerpts of one work in a row. Works never change.
+        self._last_work: tuple[str, Work, Skipped] | None = None
+
+    async def settings(self) -> Settings:
+        return (await self.stub.LoadSettings(pb.LoadSettingsRequest())).settings
+
+    async def run(self, run_id: str) -> Run:
+        return (await self.stub.LoadRun(pb.LoadRunRequest(run_id=run_id))).run
+
+    async def work(self, work_id: str) -> tuple[Work | None, Skipped]:
+        if not work_id:
+            return None, []
+        if not self._last_work or self._last_work[0] != work_id:
+            responses = self.stub.LoadWork(pb.LoadWorkRequest(work_id=work_id))
+            stored = join_work([response.part async for response in responses])
+            work: Work = (
+                Table(list(stored.columns), [json.loads(row) for row in stored.rows_json])
+                if stored.columns
+                else Folder({file.path: file.text for file in stored.files})
+            )
+            skipped = [{"path": file.path, "reason": file.reason} for file in stored.skipped]
+            self._last_work = work_id, work, skipped
+        return self._last_work[1:]
+
+    async def journal(self, run_id: str) -> list[dict[str, Any]]:
+        responses = self.stub.LoadJournal(pb.LoadJournalRequest(run_id=run_id))
+        return [json.loads(entry.json) async for response in responses for entry in response.entries]

@@ -1,0 +1,65 @@
+"""The built-in lead: a model that writes a plan from the job and two sheets, and never sees the work."""
+
+import re
+from collections.abc import Awaitable, Callable
+
+from planlang.sheet import language_sheet
+from planlang_interpreter.planning.gate import refusal
+from planlang_interpreter.planning.scene import context_of
+from planlang_interpreter.text import clip, prompt
+from planlang_interpreter.words.family import Scene
+from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message
+from planlang_interpreter.workers.stand_in import StandIn
+from planlang_proto.v1.run_pb2 import Quote, StopReason
+
+MAX_REPAIRS = 2
+_FENCED = re.compile(r"^ {0,3}```[\w-]*[ \t]*\n(.*?)^ {0,3}```[ \t]*$", re.DOTALL | re.MULTILINE)
+_LISTED_PROBLEMS = 30
+
+
+async def write_plan(
+    conversation: Conversation, scene: Scene, job: str, facts: str, assess: Callable[[str], Awaitable[Quote]]
+) -> tuple[Quote, str]:
+    """The lead's last plan and, if that is still not acceptable, why."""
+    sheet = language_sheet(scene.work.kind if scene.work else None, context_of(scene))
+    messages = [
+        message("system", prompt(__package__, "lead", sheet=sheet)),
+        message("user", prompt(__package__, "lead_task", job=job, facts=facts)),
+    ]
+    quote = None
+    for _ in range(1 + MAX_REPAIRS):
+        reply = await conversation.ask(messages, StandIn.text)
+        if reply.defect:
+            # A plan that was cut off may still parse, and would silently do half the job.
+            problems = [f"{reply.defect}. Write a shorter plan"]
+        else:
+            quote = await assess(plan_in(reply.text))
+            problems = _problems(quote, scene, conversation)
+            if not problems:
+                return quote, ""
+        listed = "\n".join(f"- {clip(problem, 600)}" for problem in problems[:_LISTED_PROBLEMS])
+        repair = prompt(__package__, "lead_repair", problems=listed)
+        messages = [*messages, message("assistant", reply.text or "(nothing)"), message("user", repair)]
+    if quote is None:
+        raise WorkerFailed(StopReason.STOP_REASON_INVALID_OUTPUT, reply.defect)
+    return quote, problems[0]
+
+
+def plan_in(reply: str) -> str:
+    """The last fenced block that assigns a result, else the longest block, else the whole reply."""
+    reply = reply.replace("\r\n", "\n")
+    blocks: list[str] = _FENCED.findall(reply)
+    whole = [block for block in blocks if re.search(r"^\s*result\s*=", block, re.MULTILINE)]
+    return whole[-1] if whole else max(blocks, key=len, default=reply.strip() + "\n")
+
+
+def _problems(quote: Quote, scene: Scene, conversation: Conversation) -> list[str]:
+    # The lead's full price, not what was paid for it: a repeat must ask the same questions.
+    refused = refusal(quote, scene, conversation.price)
+    if not quote.HasField("estimate"):
+        ordered = sorted(quote.diagnostics, key=lambda found: found.severity)
+        return [
+            f"line {found.line}, column {found.column}: {found.message}. Fix: {found.help}"
+            for found in ordered
+        ]
+    return [refused.message] if refused else []

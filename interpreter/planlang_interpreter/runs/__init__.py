@@ -1,0 +1,1 @@
+"""Runs in the background, from their order to their outcome."""

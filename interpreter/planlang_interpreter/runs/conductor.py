@@ -1,0 +1,114 @@
+"""Takes one open run as far as it can go: quote, gate, execution, outcome."""
+
+import asyncio
+import json
+import logging
+from decimal import Decimal
+
+import grpc
+
+from planlang.checker import check
+from planlang.compiler import compile_plan
+from planlang_interpreter.execution.execution import Execution, PlanFailed
+from planlang_interpreter.execution.record import Record, gaps_in
+from planlang_interpreter.kernel_link.client import Kernel
+from planlang_interpreter.kernel_link.drive import Drive
+from planlang_interpreter.planning import gate
+from planlang_interpreter.planning.quoting import Quoting
+from planlang_interpreter.planning.scene import context_of, load_scene
+from planlang_interpreter.sandbox.process import SandboxKilled
+from planlang_interpreter.text import sendable
+from planlang_interpreter.words.family import Scene
+from planlang_interpreter.workers.conversation import WorkerFailed
+from planlang_interpreter.workers.crew import Crew
+from planlang_interpreter.workers.models import Halted
+from planlang_proto.v1.kernel_pb2 import Stop
+from planlang_proto.v1.run_pb2 import PlanOrigin, Run, RunStatus, StopReason
+
+# After a halt, answers that came just before it get this long to reach the journal.
+_GRACE_SECONDS = 1.0
+_log = logging.getLogger(__name__)
+
+
+def has_started(run: Run) -> bool:
+    """Such a run has passed the gate, and only its allowance holds it from then on."""
+    return run.usage.agents > 0 or run.journal > 1
+
+
+class Conductor:
+    def __init__(self, kernel: Kernel, drive: Drive, always_hold: bool = False) -> None:
+        self._kernel, self._drive, self._always_hold = kernel, drive, always_hold
+        self._run = drive.run
+        self._record: Record | None = None
+
+    async def conduct(self) -> None:
+        """If this is cancelled, the run is left interrupted."""
+        progress = asyncio.create_task(self._stop())
+        try:
+            await asyncio.wait([progress, self._drive.halted], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([progress], timeout=_GRACE_SECONDS)
+            stop = progress.result() if progress.done() else self._drive.halted.result()
+            progress.cancel()
+            await self._drive.finish(stop, json.dumps(self._record.outcome()) if self._record else "")
+        finally:
+            self._drive.close()
+            progress.cancel()
+            await asyncio.wait([progress])
+
+    async def _stop(self) -> Stop:
+        failed = RunStatus.RUN_STATUS_FAILED
+        try:
+            scene = await load_scene(self._kernel, self._run.order, self._run.settings)
+            if not self._run.HasField("quote"):
+                await Quoting(self._kernel, self._drive, scene).set_quote()
+            elif has_started(self._run):
+                return await self._execute(scene)
+            return await self._gate(scene) or await self._execute(scene)
+        except Halted as halted:
+            return halted.stop
+        except PlanFailed as error:
+            reason = (
+                StopReason.STOP_REASON_RESOURCE_LIMIT if error.at_limit else StopReason.STOP_REASON_PLAN_ERROR
+            )
+            return Stop(status=failed, reason=reason, message=sendable(str(error)))
+        except WorkerFailed as error:
+            return Stop(
+                status=failed, reason=error.reason, message=f"the lead wrote no plan: {error.message}"
+            )
+        except SandboxKilled as error:
+            return Stop(status=RunStatus.RUN_STATUS_INTERRUPTED, message=str(error))
+        except grpc.aio.AioRpcError as error:
+            return Stop(
+                status=RunStatus.RUN_STATUS_INTERRUPTED, message=f"the kernel failed: {error.details()}"
+            )
+        except Exception as error:
+            _log.exception("run %s failed", self._run.id)
+            return Stop(status=failed, message=sendable(f"a fault in planlang: {error!r}"[:1000]))
+
+    async def _gate(self, scene: Scene) -> Stop | None:
+        run = self._run
+        spent = Decimal((await self._kernel.run(run.id)).usage.spent or 0)
+        # A replay spends nothing, so only its checks count.
+        free = run.order.replay and run.quote.HasField("estimate")
+        if not free and (refused := gate.refusal(run.quote, scene, spent)):
+            if run.quote.origin == PlanOrigin.PLAN_ORIGIN_KEPT:
+                refused.message += (
+                    ". The plan was kept from an earlier run: --replan has the lead write a new one"
+                )
+            return refused
+        if self._always_hold:
+            return Stop(status=RunStatus.RUN_STATUS_HELD, message="the plan is written, and awaits approval")
+        return None if free or run.approved else gate.hold(run.quote, scene, spent)
+
+    async def _execute(self, scene: Scene) -> Stop:
+        drive, run = self._drive, self._run
+        checked = check(run.quote.plan, context_of(scene))
+        for error in (found for found in checked.diagnostics if found.severity == "error"):
+            raise PlanFailed(error.message, error.line)
+        journal = await self._kernel.journal(run.id)
+        crew = Crew(drive, run.max_agents, run.journal, drive.last_answer_id)
+        record = self._record = Record(scene)
+        await Execution(scene, crew, drive, record).run(compile_plan(checked), journal)
+        gaps = gaps_in(record.outcome())
+        status = RunStatus.RUN_STATUS_PARTIAL if gaps else RunStatus.RUN_STATUS_COMPLETED
+        return Stop(status=status, reason=StopReason.STOP_REASON_COMPLETED, message=", ".join(gaps))

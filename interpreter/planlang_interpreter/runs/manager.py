@@ -1,0 +1,110 @@
+"""Starting and reopening runs, and knowing which ones this interpreter is conducting."""
+
+import asyncio
+import json
+
+from planlang_interpreter.execution.record import Record
+from planlang_interpreter.kernel_link.client import Kernel
+from planlang_interpreter.kernel_link.drive import Drive
+from planlang_interpreter.planning.gate import automatic_limit
+from planlang_interpreter.planning.scene import load_scene, worker_limit
+from planlang_interpreter.runs.conductor import Conductor, has_started
+from planlang_proto.amounts import amount_text, parse_amount
+from planlang_proto.errors import invalid, not_now
+from planlang_proto.names import status_name
+from planlang_proto.v1 import interpreter_pb2 as api
+from planlang_proto.v1 import kernel_pb2 as pb
+from planlang_proto.v1.run_pb2 import Run, RunStatus
+
+_NOT_RESUMABLE = {
+    RunStatus.RUN_STATUS_RUNNING: "it is running already",
+    RunStatus.RUN_STATUS_HELD: "it is held: approve or refuse it",
+    RunStatus.RUN_STATUS_REFUSED: "it was refused: start a new run",
+}
+
+
+class Runs:
+    def __init__(self, kernel: Kernel) -> None:
+        self._kernel = kernel
+        self._conducting: set[asyncio.Task[None]] = set()
+
+    async def submit(self, request: api.SubmitRequest, always_hold: bool = False) -> Run:
+        order = request.order
+        if not (order.plan or order.job.strip()):
+            raise invalid("NO_PLAN", "the plan is empty, and there is no job for the lead to plan")
+        if order.replicate < 0:
+            raise invalid("BAD_REPLICATE", "the replicate must be 0 or more")
+        scene = await load_scene(self._kernel, order, await self._kernel.settings())
+        order.budget = amount_text(scene.budget)
+        if request.allow:
+            allowance = min(parse_amount(request.allow, "the allowance"), scene.budget)
+        else:
+            allowance = scene.budget if request.approve else automatic_limit(scene)
+        create = pb.Create(
+            order=order,
+            allowance=amount_text(allowance),
+            approved=request.approve or bool(request.allow),
+            max_agents=worker_limit(scene),
+            idempotency_key=request.idempotency_key,
+        )
+        return await self._conduct(pb.Command(create=create), always_hold)
+
+    async def approve(self, request: api.ApproveRequest) -> Run:
+        run = await self._kernel.run(request.run_id)
+        if run.status != RunStatus.RUN_STATUS_HELD:
+            raise not_now("NOT_HELD", f"run {run.id} is not held: it is {status_name(run.status)}")
+        allowance = amount_text(parse_amount(request.allow or run.order.budget, "the allowance"))
+        reopen = pb.Reopen(run_id=run.id, expected_status=run.status, allowance=allowance)
+        return await self._conduct(pb.Command(reopen=reopen))
+
+    async def resume(self, request: api.ResumeRequest) -> Run:
+        run = await self._kernel.run(request.run_id)
+        if run.status == RunStatus.RUN_STATUS_COMPLETED:
+            return run
+        if run.status in _NOT_RESUMABLE:
+            raise not_now("NOT_RESUMABLE", f"can't resume run {run.id}: {_NOT_RESUMABLE[run.status]}")
+        if run.status == RunStatus.RUN_STATUS_PARTIAL and not request.retry_failed:
+            raise not_now(
+                "NOT_RESUMABLE", f"run {run.id} has ended; --retry-failed asks its failed workers again"
+            )
+        if request.max_agents < 0:
+            raise invalid("BAD_LIMIT", "the worker limit must be 1 or more")
+        reopen = pb.Reopen(
+            run_id=run.id,
+            expected_status=run.status,
+            allowance=request.allow and amount_text(parse_amount(request.allow, "the allowance")),
+            max_agents=request.max_agents,
+            new_journal=request.retry_failed and (has_started(run) or not run.HasField("quote")),
+        )
+        return await self._conduct(pb.Command(reopen=reopen))
+
+    async def outcome_json(self, run_id: str) -> str:
+        run = await self._kernel.run(run_id)
+        if stored := (await self._kernel.stub.LoadOutcome(pb.LoadOutcomeRequest(run_id=run.id))).outcome_json:
+            return stored
+        # It is under way, or was cut short. The journal has every answer so far.
+        record = Record(await load_scene(self._kernel, run.order, run.settings))
+        for entry in await self._kernel.journal(run.id):
+            record.add_step(entry)
+        return json.dumps(record.outcome())
+
+    async def wait_until_idle(self) -> None:
+        while self._conducting:
+            await asyncio.wait(self._conducting)
+
+    async def interrupt_all(self) -> None:
+        for task in self._conducting:
+            task.cancel()
+        await self.wait_until_idle()
+
+    async def _conduct(self, command: pb.Command, always_hold: bool = False) -> Run:
+        async def start() -> Run:
+            opened, drive = await Drive.open(self._kernel, command)
+            if drive:
+                task = asyncio.create_task(Conductor(self._kernel, drive, always_hold).conduct())
+                self._conducting.add(task)
+                task.add_done_callback(self._conducting.discard)
+            return opened.run
+
+        # A caller that hangs up now must not leave a run that is open and that nobody conducts.
+        return await asyncio.shield(start())

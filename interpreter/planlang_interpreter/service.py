@@ -1,0 +1,182 @@
+"""The `Interpreter` service. `interpreter.proto` documents each call."""
+
+from collections.abc import AsyncIterator
+from decimal import Decimal
+from importlib.metadata import version
+
+from planlang.checker import check
+from planlang.context import Context as PlanContext
+from planlang.sheet import language_sheet
+from planlang.syntax import grammar_text
+from planlang.words import words_for
+from planlang.work import Folder, WorkKind
+from planlang_interpreter.kernel_link.client import Kernel
+from planlang_interpreter.planning import gate
+from planlang_interpreter.planning.assessment import assess, diagnostics_of
+from planlang_interpreter.planning.scene import context_of, load_scene
+from planlang_interpreter.planning.scout import fact_sheet
+from planlang_interpreter.runs.manager import Runs
+from planlang_interpreter.words.family import Scene
+from planlang_proto.amounts import amount_text
+from planlang_proto.errors import invalid, not_now
+from planlang_proto.parts import text_chunks
+from planlang_proto.serving import Context
+from planlang_proto.v1 import interpreter_pb2 as api
+from planlang_proto.v1 import kernel_pb2 as pb
+from planlang_proto.v1 import work_pb2
+from planlang_proto.v1.interpreter_pb2_grpc import InterpreterServicer
+from planlang_proto.v1.run_pb2 import Order, PlanOrigin, RunStatus
+
+_KINDS: dict[int, WorkKind] = {work_pb2.WORK_KIND_FILES: "files", work_pb2.WORK_KIND_TABLE: "table"}
+_EXCERPT_LINES, _EXCERPT_WIDTH = 200, 500
+
+
+class InterpreterService(InterpreterServicer):
+    def __init__(self, kernel: Kernel, runs: Runs) -> None:
+        self._kernel, self._stub, self._runs = kernel, kernel.stub, runs
+
+    async def Describe(self, request: api.DescribeRequest, context: Context) -> api.DescribeResponse:
+        settings, kind = await self._kernel.settings(), _KINDS.get(request.work_kind)
+        limits = PlanContext(
+            roles=tuple(sorted(settings.models)) or None,
+            max_lines=settings.limits.max_plan_lines,
+            max_characters=settings.limits.max_plan_characters,
+        )
+        return api.DescribeResponse(
+            language_sheet=language_sheet(kind, limits),
+            grammar=grammar_text(),
+            words=[api.Word(name=w.name, signature=w.signature, meaning=w.meaning) for w in words_for(kind)],
+            settings=settings,
+            version=version("planlang"),
+        )
+
+    async def PutWork(self, request: api.PutWorkRequest, context: Context) -> api.PutWorkResponse:
+        stored = await self._stub.StoreWork(iter([pb.StoreWorkRequest(part=request.work)]))
+        return api.PutWorkResponse(work_id=stored.work_id)
+
+    async def UploadWork(
+        self, requests: AsyncIterator[api.UploadWorkRequest], context: Context
+    ) -> api.UploadWorkResponse:
+        parts = [pb.StoreWorkRequest(part=request.part) async for request in requests]
+        return api.UploadWorkResponse(work_id=(await self._stub.StoreWork(iter(parts))).work_id)
+
+    async def Scout(self, request: api.ScoutRequest, context: Context) -> api.ScoutResponse:
+        scene = await self._scene(Order(work_id=request.work_id, budget=request.budget))
+        return api.ScoutResponse(fact_sheet=fact_sheet(scene))
+
+    async def Check(self, request: api.CheckRequest, context: Context) -> api.CheckResponse:
+        checked = check(request.order.plan, context_of(await self._scene(request.order)))
+        return api.CheckResponse(ok=checked.ok, diagnostics=diagnostics_of(checked))
+
+    async def Estimate(self, request: api.EstimateRequest, context: Context) -> api.EstimateResponse:
+        scene = await self._scene(request.order)
+        if not scene.settings.models:
+            raise not_now("NO_MODEL", "no model is configured: set LLM_BASE_URL and LLM_MODEL")
+        quote = await assess(self._kernel, scene, request.order.plan, request.order.replicate)
+        quote.origin = PlanOrigin.PLAN_ORIGIN_CLIENT
+        stop = gate.refusal(quote, scene, Decimal(0)) or gate.hold(quote, scene, Decimal(0))
+        stop = stop or pb.Stop(status=RunStatus.RUN_STATUS_RUNNING)
+        return api.EstimateResponse(
+            quote=quote,
+            verdict=stop.status,
+            stop_reason=stop.reason,
+            message=stop.message,
+            budget=amount_text(scene.budget),
+            unit=scene.settings.unit,
+        )
+
+    async def WritePlan(self, request: api.WritePlanRequest, context: Context) -> api.WritePlanResponse:
+        if request.order.plan:
+            raise invalid("HAS_PLAN", "the order has a plan already: submit it instead")
+        submit = api.SubmitRequest(order=request.order, idempotency_key=request.idempotency_key)
+        run = await self._runs.submit(submit, always_hold=True)
+        async for _ in self._stub.FollowEvents(pb.FollowEventsRequest(run_id=run.id)):
+            pass
+        return api.WritePlanResponse(run=await self._kernel.run(run.id))
+
+    async def Submit(self, request: api.SubmitRequest, context: Context) -> api.SubmitResponse:
+        return api.SubmitResponse(run=await self._runs.submit(request))
+
+    async def Approve(self, request: api.ApproveRequest, context: Context) -> api.ApproveResponse:
+        return api.ApproveResponse(run=await self._runs.approve(request))
+
+    async def Refuse(self, request: api.RefuseRequest, context: Context) -> api.RefuseResponse:
+        stop = pb.StopRunRequest(run_id=request.run_id, status=RunStatus.RUN_STATUS_REFUSED)
+        return api.RefuseResponse(run=(await self._stub.StopRun(stop)).run)
+
+    async def Cancel(self, request: api.CancelRequest, context: Context) -> api.CancelResponse:
+        stop = pb.StopRunRequest(run_id=request.run_id, status=RunStatus.RUN_STATUS_CANCELLED)
+        return api.CancelResponse(run=(await self._stub.StopRun(stop)).run)
+
+    async def Resume(self, request: api.ResumeRequest, context: Context) -> api.ResumeResponse:
+        return api.ResumeResponse(run=await self._runs.resume(request))
+
+    async def Watch(self, request: api.WatchRequest, context: Context) -> AsyncIterator[api.WatchResponse]:
+        follow = pb.FollowEventsRequest(run_id=request.run_id, after_sequence=request.after_sequence)
+        async for response in self._stub.FollowEvents(follow):
+            yield api.WatchResponse(events=response.events)
+
+    async def GetRun(self, request: api.GetRunRequest, context: Context) -> api.GetRunResponse:
+        return api.GetRunResponse(run=await self._kernel.run(request.run_id))
+
+    async def ListRuns(self, request: api.ListRunsRequest, context: Context) -> api.ListRunsResponse:
+        page = await self._stub.LoadRuns(
+            pb.LoadRunsRequest(page_size=request.page_size, page_token=request.page_token)
+        )
+        return api.ListRunsResponse(runs=page.runs, next_page_token=page.next_page_token)
+
+    async def ListWorkers(
+        self, request: api.ListWorkersRequest, context: Context
+    ) -> AsyncIterator[api.ListWorkersResponse]:
+        async for response in self._stub.LoadWorkers(pb.LoadWorkersRequest(run_id=request.run_id)):
+            yield api.ListWorkersResponse(workers=response.workers)
+
+    async def GetThread(
+        self, request: api.GetThreadRequest, context: Context
+    ) -> AsyncIterator[api.GetThreadResponse]:
+        thread = await self._stub.LoadThread(
+            pb.LoadThreadRequest(run_id=request.run_id, worker_id=request.worker_id)
+        )
+        yield api.GetThreadResponse(worker=thread.worker)
+        for turn in thread.turns:
+            yield api.GetThreadResponse(turn=turn)
+
+    async def GetResult(
+        self, request: api.GetResultRequest, context: Context
+    ) -> AsyncIterator[api.GetResultResponse]:
+        for chunk in text_chunks(await self._runs.outcome_json(request.run_id)):
+            yield api.GetResultResponse(json_chunk=chunk)
+
+    async def GetExcerpts(self, request: api.GetExcerptsRequest, context: Context) -> api.GetExcerptsResponse:
+        work, _ = await self._kernel.work(request.work_id)
+        response = api.GetExcerptsResponse()
+        for wanted in request.ranges:
+            excerpt = response.excerpts.add(first=max(wanted.first, 1))
+            if isinstance(work, Folder) and wanted.path in work.texts:
+                lines = work.lines(wanted.path)[excerpt.first - 1 : max(wanted.last, 0)]
+                excerpt.lines.extend(line[:_EXCERPT_WIDTH] for line in lines[:_EXCERPT_LINES])
+        return response
+
+    async def GetLedgerStats(
+        self, request: api.GetLedgerStatsRequest, context: Context
+    ) -> api.GetLedgerStatsResponse:
+        return api.GetLedgerStatsResponse(stats=(await self._stub.CountLedger(pb.CountLedgerRequest())).stats)
+
+    async def ExportLedger(
+        self, request: api.ExportLedgerRequest, context: Context
+    ) -> AsyncIterator[api.ExportLedgerResponse]:
+        async for response in self._stub.WriteRecording(pb.WriteRecordingRequest(run_id=request.run_id)):
+            yield api.ExportLedgerResponse(chunk=response.chunk)
+
+    async def ImportLedger(
+        self, requests: AsyncIterator[api.ImportLedgerRequest], context: Context
+    ) -> api.ImportLedgerResponse:
+        chunks = [pb.ReadRecordingRequest(chunk=request.chunk) async for request in requests]
+        return api.ImportLedgerResponse(imported=(await self._stub.ReadRecording(iter(chunks))).imported)
+
+    async def PruneLedger(self, request: api.PruneLedgerRequest, context: Context) -> api.PruneLedgerResponse:
+        prune = pb.PruneRequest(older_than_days=request.older_than_days, dry_run=request.dry_run)
+        return api.PruneLedgerResponse(pruned=(await self._stub.Prune(prune)).pruned)
+
+    async def _scene(self, order: Order) -> Scene:
+        return await load_scene(self._kernel, order, await self._kernel.settings())
