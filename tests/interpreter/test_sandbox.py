@@ -1,0 +1,44 @@
+import pytest
+
+
+def test_refused_syntax_never_runs(studio):
+    ended = studio.run('agent("hi")\nresult = ().__class__')
+    assert (ended.run.status, studio.requests()) == ("refused", [])
+    assert ended.run.quote.diagnostics[0].line == 2
+
+
+@pytest.mark.parametrize(
+    ("expression", "reason", "cause"),
+    [
+        ('["x" * 1000000 + str(n) for n in range(1000)]', "resource_limit", "300 MB of memory"),
+        ('parallel([lambda: "x" * 1000000 * 1000000])', "resource_limit", "300 MB of memory"),
+        ("sum(range(1000000 * 1000000))", "resource_limit", "processor time"),
+        ("(lambda f: f(f))(lambda f: parallel([lambda: f(f)]))", "resource_limit", "nested"),
+        ("(lambda f: f(f))(lambda f: f(f))", "plan_error", "recursion"),
+    ],
+)
+def test_a_runaway_is_stopped_with_its_reason_and_the_service_carries_on(studio, expression, reason, cause):
+    # The rehearsal's stand-in never says "go", so this reaches the real run.
+    studio.endpoint.answer = lambda request: "go"
+    ended = studio.run(f'result = {expression} if agent("shall I?") == "go" else 0')
+    assert (ended.run.status, ended.run.stop_reason) == ("failed", reason)
+    assert cause in ended.run.message
+    assert [answer["value"] for answer in ended.result.answers] == ["go"]
+    assert studio.run("result = 1").value == 1
+
+
+def test_a_runaway_that_the_rehearsal_meets_costs_nothing(studio):
+    ended = studio.run('agent("hi")\nresult = "x" * 1000000 * 1000000')
+    assert (ended.run.status, ended.run.stop_reason, studio.requests()) == ("refused", "resource_limit", [])
+
+
+def test_more_thunks_than_run_at_once_all_run_in_order(studio):
+    plan = 'result = parallel([lambda n=n: [n, agent("same")] for n in range(1100)])'
+    ended = studio.resume(studio.run(plan, allow=0), allow=1, max_agents=1100)
+    assert [n for n, _ in ended.value] == list(range(1100))
+
+
+def test_logs_are_capped(studio):
+    ended = studio.run("for n in range(10500):\n    log(n)\nresult = 1")
+    logs = [event.log for event in studio.client.watch(ended.run.id) if event.log]
+    assert len(logs) == 10_001 and "dropped" in logs[-1]
