@@ -8,17 +8,19 @@ import ipaddress
 import os
 import subprocess
 import sys
+import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-
 if TYPE_CHECKING:
     from planlang_kernel.config import Config
+    from planlang_kernel.launch import Lease
 
 from planlang_client.errors import InputError, UnavailableError
 
 _STOP_SECONDS = 10
+_POLL_SECONDS = 1
 # What Python needs to start, and to find a place for a socket. No key is among them.
 _HARMLESS = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "XDG_RUNTIME_DIR", "PYTHONPATH", "LD_LIBRARY_PATH")
 
@@ -39,7 +41,7 @@ class Service:
         arguments: Sequence[str],
         home: Path,
         environ: Mapping[str, str],
-        lease: int | None = None,
+        lease: "Lease | None" = None,
     ) -> None:
         self.name, self.log = name, home / f"{name}.log"
         try:
@@ -58,9 +60,10 @@ class Service:
                 bufsize=0,
                 env=environ,
                 start_new_session=True,
-                pass_fds=() if lease is None else (lease,),
+                pass_fds=() if lease is None else (lease.fd,),
             )
         self.address = ""
+        self._lease = lease
         self._detached = False
 
     def wait_ready(self) -> None:
@@ -72,9 +75,18 @@ class Service:
             cause = said[-1] if said else f"see {self.log}"
             raise UnavailableError("CANNOT_START", f"the {self.name} did not start: {cause}")
 
-    @property
-    def alive(self) -> bool:
-        return self._process.poll() is None
+    def wait_until_lost(self) -> str:
+        """Returns only if the process ends, or the kernel that it leases, and says which."""
+        from planlang_kernel.launch import LaunchError
+
+        while self._process.poll() is None:
+            time.sleep(_POLL_SECONDS)
+            try:
+                if self._lease:
+                    self._lease.wait_ready()
+            except LaunchError as error:
+                return str(error)
+        return f"the {self.name} has stopped; see {self.log}"
 
     def detach(self) -> None:
         """Lets an interpreter live until its runs have stopped."""
@@ -128,7 +140,7 @@ def interpreter(
                     lease = attach(home, config, environ, any_config=any_config, recording=recording)
                 stack.callback(lease.close)
                 service = Service(
-                    "interpreter", ["--kernel", lease.address, *arguments], home, harmless, lease.fd
+                    "interpreter", ["--kernel", lease.address, *arguments], home, harmless, lease
                 )
                 stack.callback(service.stop)
                 lease.wait_ready()

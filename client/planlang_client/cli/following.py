@@ -112,7 +112,7 @@ def _goes_on(session: Session, run: Run) -> bool:
         )
     else:
         return False
-    session.screen.tell([line((run.message, "yellow"))])
+    session.screen.tell([line((f"Run {run.id} is {run.status}: ", "bold"), run.message)])
     answer = _answer(session, question, run.budget)
     try:
         if isinstance(answer, Decimal):

@@ -55,7 +55,8 @@ def _next_steps(run: Run, result: Result | None) -> Iterator[tuple[str, list[str
             yield "To see the answers so far", ["result"]
         # A plan's own error, or an answer that a replay lacks, would only come again.
         if run.status != "failed" or not (run.stop_reason == "plan_error" or run.order.replay):
-            yield "To go on", ["resume", *_higher_limit(run)]
+            beyond = run.stop_reason == "max_cost" and run.allowance >= run.budget
+            yield "To go on, past the budget" if beyond else "To go on", ["resume", *_higher_limit(run)]
 
 
 def _higher_limit(run: Run) -> list[str]:

@@ -1,15 +1,12 @@
 """`serve`: the services in the foreground."""
 
 import contextlib
-import time
 from argparse import Namespace
 
 from planlang_client import services
 from planlang_client.cli.exits import Exit
 from planlang_client.cli.screen import Screen
 from planlang_client.errors import InputError, PlanlangError
-
-_POLL_SECONDS = 0.2
 
 
 def serve(options: Namespace, screen: Screen) -> Exit:
@@ -30,7 +27,5 @@ def serve(options: Namespace, screen: Screen) -> Exit:
     with contextlib.suppress(KeyboardInterrupt), starting as service:
         screen.result({"service": service.name, "address": service.address}, [service.address])
         screen.tell([f"Serving until Ctrl-C. Use it with: {use} {service.address}"])
-        while service.alive:
-            time.sleep(_POLL_SECONDS)
-        raise PlanlangError("SERVICE_LOST", f"the {service.name} stopped: see {service.log}")
+        raise PlanlangError("SERVICE_LOST", service.wait_until_lost())
     return Exit.DONE

@@ -22,10 +22,6 @@ from planlang_client.reports.runs import status_lines
 from planlang_client.sdk import Client, Order, Run, read_folder
 
 _LIVE_ENDPOINT = "  export LLM_BASE_URL=https://HOST/v1 LLM_API_KEY=KEY LLM_MODEL=NAME"
-_NO_MODEL = (
-    f"no model endpoint is configured. Name any OpenAI-compatible one:\n{_LIVE_ENDPOINT}\n"
-    "or give a planlang.toml with --config. `planlang demo` needs none."
-)
 _VERDICTS = {
     "running": "would start at once",
     "held": "would wait for approval",
@@ -91,8 +87,9 @@ def _start(options: Namespace, screen: Screen, order: Order, plan_path: str, *, 
             options.work.stat()
         except OSError as error:
             raise unreadable(options.work, error) from None
-    if not options.server and not services.read_config(options.config).roles:
-        raise InputError("NO_MODEL", _NO_MODEL)
+    if not options.server and (missing := services.read_config(options.config).missing):
+        advice = f"Any OpenAI-compatible endpoint serves, and `planlang demo` needs none.\n{_LIVE_ENDPOINT}"
+        raise InputError("NO_MODEL", f"{missing}.\n{advice}")
     with connect(options, screen, spends=True) as session:
         client = session.client
         if options.server and not client.describe().settings.models:

@@ -1,7 +1,7 @@
 """The only makers of styled text. Whatever they are given stays text: no escapes, and no Rich markup."""
 
 import json
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from rich.cells import cell_len
@@ -12,7 +12,8 @@ from planlang_client.reports.wording import inert, one_line
 Piece = str | tuple[str, str]
 """Text, or text and its style."""
 
-STATUS_STYLES = {
+_PATHS_NAMED, _REASONS_LISTED = 8, 20
+_STATUS_STYLES = {
     "completed": "green",
     "answered": "green",
     "running": "cyan",
@@ -56,7 +57,7 @@ def value_text(value: Any, *, indent: int | None = None) -> str:
 
 
 def status(name: str) -> Piece:
-    return name, STATUS_STYLES.get(name, "yellow")
+    return name, _STATUS_STYLES.get(name, "yellow")
 
 
 def code(source: Sequence[str], path: str, *, first: int = 1, marked: int | None = None) -> Iterator[Text]:
@@ -82,6 +83,18 @@ def table(header: Sequence[str], rows: Iterable[Sequence[Piece]], indent: int = 
             text += cell + " " * (width + 2 - cell_len(cell.plain))
         text.rstrip()
         yield text
+
+
+def paths_by_reason(reasons: Mapping[str, str], style: str = "dim") -> Iterator[Text]:
+    """One line for each reason, the commonest first."""
+    groups: dict[str, list[str]] = {}
+    for path, reason in reasons.items():
+        groups.setdefault(reason, []).append(path)
+    ordered = sorted(groups.items(), key=lambda group: -len(group[1]))
+    for reason, paths in ordered[:_REASONS_LISTED]:
+        more = f" and {len(paths) - _PATHS_NAMED:,} more" if len(paths) > _PATHS_NAMED else ""
+        yield line((f"  {reason}: ", style), ", ".join(paths[:_PATHS_NAMED]), more)
+    yield from rest(ordered, _REASONS_LISTED)
 
 
 def rest(items: Sequence[object], shown: int) -> Iterator[Text]:

@@ -1,16 +1,15 @@
 """What a person sees before money is spent: the work, the plan and its cost."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator
 from decimal import Decimal
 
 from rich.text import Text
 
 from planlang_client.reports.diagnostics import diagnostic_lines
-from planlang_client.reports.lines import code, heading, line, table, verbatim
+from planlang_client.reports.lines import code, heading, line, paths_by_reason, table, verbatim
 from planlang_client.reports.wording import count, money
 from planlang_client.sdk import Quote, Work
 
-_EXAMPLES = 5
 _ORIGINS = {
     "client": "",
     "lead": "written by the lead model",
@@ -22,19 +21,7 @@ _ORIGINS = {
 def work_lines(work: Work, name: str) -> Iterator[Text]:
     lines = sum(text.count("\n") + (not text.endswith("\n")) for text in work.files.values())
     yield line(("Work", "bold"), f"  {name}: {count(len(work.files), 'file')}, {count(lines, 'line')}")
-    yield from _skipped_lines(work.skipped)
-
-
-def _skipped_lines(skipped: Mapping[str, str]) -> Iterator[Text]:
-    by_reason: dict[str, list[str]] = {}
-    for path, reason in skipped.items():
-        # A link's reason names its target, which would make each link a group of its own.
-        by_reason.setdefault(
-            "a link within the folder" if reason.startswith("a link to ") else reason, []
-        ).append(path)
-    for reason, paths in sorted(by_reason.items()):
-        more = f" and {len(paths) - _EXAMPLES:,} more" if len(paths) > _EXAMPLES else ""
-        yield line((f"  skipped ({reason}): ", "dim"), ", ".join(paths[:_EXAMPLES]), more)
+    yield from paths_by_reason({path: f"skipped ({reason})" for path, reason in work.skipped.items()})
 
 
 def quote_lines(quote: Quote, budget: Decimal, unit: str, plan_path: str = "plan") -> Iterator[Text]:

@@ -10,6 +10,7 @@ from planlang_client.reports.lines import (
     heading,
     line,
     paragraphs,
+    paths_by_reason,
     rest,
     unbroken,
     value_text,
@@ -33,7 +34,7 @@ def places(result: Result) -> list[Place]:
 
 def result_lines(result: Result, excerpts: Mapping[Place, Excerpt]) -> Iterator[Text]:
     if result.answers is None:
-        yield from _value_lines(result.value, excerpts)
+        yield from _value_lines(result, excerpts)
     elif result.answers:
         yield heading(f"{count(len(result.answers), 'answer')} so far", "the plan has not reached its end")
         for answer in result.answers:
@@ -62,12 +63,8 @@ def gap_lines(result: Result) -> Iterator[Text]:
             ("Coverage", "bold"),
             f"  {coverage['answered']:,} of {count(coverage['total'], 'file')} read{others}",
         )
-        for file in failed[:_LISTED]:
-            yield line(("  failed: ", "red"), f"{file['path']} ({file['cause']})")
-        yield from rest(failed, _LISTED)
-        for path in unread[:_LISTED]:
-            yield line(("  unread: ", "yellow"), path)
-        yield from rest(unread, _LISTED)
+        reasons = {file["path"]: f"failed ({file['cause']})" for file in failed}
+        yield from paths_by_reason(reasons | dict.fromkeys(unread, "unread"), style="red")
     for findings, why in (
         (result.set_aside, "set aside by the plan"),
         (result.overflow, "past a scan's limit"),
@@ -93,15 +90,17 @@ def _is_finding(value: Any) -> bool:
     return isinstance(value, dict) and isinstance(value.get("file"), str) and "claim" in value
 
 
-def _value_lines(value: Any, excerpts: Mapping[Place, Excerpt]) -> Iterator[Text]:
-    findings, others = _split(value)
+def _value_lines(result: Result, excerpts: Mapping[Place, Excerpt]) -> Iterator[Text]:
+    findings, others = _split(result.value)
     if findings is None:
-        yield verbatim(value_text(value, indent=2))
+        yield verbatim(value_text(result.value, indent=2))
         return
     ranks = list(_SEVERITIES)
     severities = [value_text(finding.get("severity", "unranked")) for finding in findings]
     tally = ", ".join(f"{severities.count(name)} {name}" for name in ranks if name in severities)
     yield heading(count(len(findings), "finding") if findings else "No findings", tally)
+    if missed := len(result.coverage.get("failed", ())) + len(result.coverage.get("unread", ())):
+        yield line((f"  This audit is incomplete: it did not read {count(missed, 'file')}.", "yellow"))
     by_rank = sorted(
         zip(severities, findings, strict=True),
         key=lambda pair: ranks.index(pair[0]) if pair[0] in ranks else len(ranks),

@@ -1,0 +1,94 @@
+"""Runs the real command line in child processes, with a home and a configuration of the test's own."""
+
+import contextlib
+import json
+import os
+import subprocess
+import sys
+from dataclasses import dataclass
+
+
+def write_files(folder, files):
+    """Writes `{path: text or bytes}` under `folder`, and returns it."""
+    for name, content in files.items():
+        path = folder / name
+        path.parent.mkdir(parents=True, exist_ok=True)
+        path.write_bytes(content if isinstance(content, bytes) else content.encode())
+    return folder
+
+
+def priced_config(url, *, price=0.2, concurrency=8):
+    """A planlang.toml with one model at `price` credits a call."""
+    return (
+        f'unit = "credits"\n[endpoints.default]\nbase_url = "{url}"\nconcurrency = {concurrency}\n'
+        f'[models.worker]\nname = "test-model"\nprice_per_call = {price}\n'
+        "[policy]\nauto_approve_amount = 40\n"
+    )
+
+
+@dataclass
+class Outcome:
+    code: int
+    out: str
+    err: str
+
+    @property
+    def records(self):
+        return [json.loads(line) for line in self.out.splitlines()]
+
+    @property
+    def record(self):
+        (only,) = self.records
+        return only
+
+
+class Cli:
+    """`cli("runs", "--json")` runs a command in `folder`. It sees none of the user's keys or settings."""
+
+    def __init__(self, folder, *, config=None, env=None, server=None):
+        self.folder, self.server = folder, server
+        self.env = {
+            **{name: os.environ[name] for name in ("PATH", "TMPDIR", "PYTHONPATH") if name in os.environ},
+            "HOME": str(folder / "user"),
+            "PLANLANG_HOME": str(folder / "home"),
+            **(env or {}),
+        }
+        if config is not None:
+            write_files(folder, {"planlang.toml": config})
+            self.env["PLANLANG_CONFIG"] = str(folder / "planlang.toml")
+
+    def __call__(self, *arguments):
+        return self.finish(self.start(*arguments))
+
+    def start(self, *arguments, **settings):
+        server = ["--server", self.server] if self.server else []
+        streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+        return subprocess.Popen(
+            [sys.executable, "-P", "-m", "planlang_client", *map(str, arguments), *server],
+            cwd=self.folder,
+            env=self.env,
+            encoding="utf-8",
+            **(streams | settings),
+        )
+
+    @staticmethod
+    def finish(process, seconds=90):
+        try:
+            out, err = process.communicate(timeout=seconds)
+        finally:
+            process.kill()
+        assert "Traceback" not in (err or ""), err
+        return Outcome(process.returncode, out, err)
+
+    @contextlib.contextmanager
+    def serving(self, *arguments):
+        """Runs `planlang serve`, and gives its address."""
+        process = self.start("serve", *arguments, "--json")
+        try:
+            said = json.loads(process.stdout.readline())
+            assert "address" in said, said
+            yield said["address"]
+        finally:
+            process.terminate()
+            stopped = self.finish(process)
+        assert stopped.code == 0, stopped.err
