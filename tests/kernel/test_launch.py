@@ -120,5 +120,6 @@ def test_a_recording_replays_in_a_fresh_home_without_an_endpoint(start, tmp_path
 
 
 def test_what_clients_import_is_light():
-    code = "import sys, planlang_kernel.launch; print({'grpc', 'httpx', 'sqlite3', 'genai_prices'} & {*sys.modules})"
+    heavy = {"grpc", "httpx", "sqlite3", "genai_prices"}
+    code = f"import sys, planlang_kernel.launch; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"
