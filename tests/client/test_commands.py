@@ -127,6 +127,31 @@ def test_an_audit_shows_findings_with_their_code(cli, model, tmp_path):
     assert not any("hush" in request.text for request in model.requests)
 
 
+def test_an_audit_says_whose_plan_it_runs(cli, model, tmp_path):
+    write_files(tmp_path, {"src/a.py": f"name = {tmp_path.name!r}\n"})
+    plan = "```python\nresult = scan(work)\n```"
+    model.answer = lambda request: {"findings": []} if tmp_path.name in request.text else plan
+    assert "Plan  written by the lead" in cli("audit", "src", "--budget", 9).err
+    again = cli("audit", "src", "--budget", 9)
+    assert "Plan  kept from an earlier run of this job; --replan" in again.err
+    assert (again.code, len(model.requests)) == (0, 2)
+
+
+def test_another_command_cancels_a_run(cli, address, model, fan_out):
+    release = threading.Event()
+    model.answer = lambda request: release.wait(30) and "ok"
+    with Client(address) as client:
+        run = client.submit(Order(plan=fan_out(1).read_text(), budget=9))
+    model.wait_for_requests(1)
+    cancelled = cli("cancel", run.id[:6], "--json")
+    release.set()
+    assert (cancelled.code, cancelled.record["run_id"], cancelled.record["status"]) == (
+        0,
+        run.id,
+        "cancelled",
+    )
+
+
 def test_only_the_owner_cancels_on_a_signal(cli, address, model, fan_out):
     release = threading.Event()
     model.answer = lambda request: release.wait(30) and "ok"
@@ -138,7 +163,9 @@ def test_only_the_owner_cancels_on_a_signal(cli, address, model, fan_out):
         assert json.loads(watcher.stdout.readline())["event"]["sequence"] == 1
         watcher.send_signal(signal.SIGINT)
         assert cli.finish(watcher).code == 0
-        assert "4 queued, 8 running, 0 throttled; the oldest is" in cli("show", run_id).out
+        shown = cli("show", run_id).out
+        assert "4 queued, 8 running, 0 throttled; the oldest is" in shown
+        assert "Calls in flight may add up to 1.6 credits." in shown
 
         owner.terminate()
         while client.get_run(run_id).status == "running":

@@ -72,9 +72,10 @@ def test_the_lead_writes_a_plan_for_a_described_work(client, model):
     assert "scan" in [word.name for word in client.describe("files").words]
     assert client.describe().settings.models["lead"].price_per_call == Decimal("0.2")
     work_id = client.put_work(Work({"a.py": "x = 1\n"}))
-    model.answer = lambda request: "```python\nresult = len(work)\n```"
-    run = client.write_plan(Order(job="Count the files.", work_id=work_id, budget=Decimal(9)))
-    assert (run.status, run.quote.origin, run.quote.plan.strip()) == ("held", "lead", "result = len(work)")
+    plan = "result = scan(work)"
+    model.answer = lambda request: f"```python\n{plan}\n```"
+    run = client.write_plan(Order(job="Find bugs.", work_id=work_id, budget=Decimal(9)))
+    assert (run.status, run.quote.origin, run.quote.plan.strip()) == ("held", "lead", plan)
     assert client.scout(work_id, 9) == run.quote.fact_sheet
 
 

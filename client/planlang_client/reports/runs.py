@@ -42,7 +42,9 @@ def status_lines(run: Run) -> Iterator[Text]:
         yield line(
             f"  Of that, {money(usage.unknown, run.unit)} is for attempts that may not have been billed."
         )
-    if run.message:
+    if usage.reserved:
+        yield line(f"  Calls in flight may add up to {money(usage.reserved, run.unit)}.")
+    if run.message not in ("", run.status):
         yield from paragraphs(run.message, indent=2)
 
 
