@@ -94,3 +94,9 @@ def test_a_known_model_is_priced_offline_at_its_dearest_rate(load):
     assert worker.context_tokens > 0
     with pytest.raises(ConfigError, match="no known price in credits"):
         make_settings(load('unit = "credits"', **shell))
+
+
+def test_a_known_model_behind_a_gateway_has_its_makers_price():
+    environ = {"LLM_BASE_URL": "http://127.0.0.1:1/v1", "LLM_MODEL": "gpt-4o-mini", "HOME": "/nonexistent"}
+    settings = make_settings(load_config(None, environ))
+    assert (settings.unit, settings.models["worker"].price_per_million_input) == ("USD", "0.15")

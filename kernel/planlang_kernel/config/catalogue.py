@@ -3,20 +3,22 @@
 from datetime import UTC, datetime, timedelta
 from decimal import Decimal
 
-from planlang_kernel.config.values import ModelConfig, Prices, is_loopback
+from planlang_kernel.config.values import ModelConfig, Prices
 
 
 def look_up(model: ModelConfig) -> tuple[Prices | None, int | None]:
     """The dearest prices in USD that can apply today, and the context window."""
-    # A name alone says nothing of the price: only the provider's own address does.
-    if is_loopback(model.endpoint.host):
-        return None, None
     # Loading the data takes most of a second.
     from genai_prices.data_snapshot import get_snapshot
     from genai_prices.types import TieredPrices
 
+    snapshot = get_snapshot()
     try:
-        _, known = get_snapshot().find_provider_model(model.name, None, None, model.endpoint.base_url)
+        provider = snapshot.find_provider(None, None, model.endpoint.base_url)
+    except LookupError:
+        provider = None  # a proxy or gateway: the maker's list price is the best guide
+    try:
+        _, known = snapshot.find_provider_model(model.name, provider, None, None)
     except LookupError:
         return None, None
     context = model.context_tokens or known.context_window
