@@ -1,0 +1,18 @@
+from tests.support.cli import Cli
+
+STALE = "The demo's recording is stale. docs/development.md says how to record it again.\n"
+
+
+def test_the_demo_replays_its_recording_to_the_end(tmp_path):
+    ended = Cli(tmp_path)("demo", "--json")
+    run = ended.record
+    assert (ended.code, run["status"], run["plan_origin"]) == (0, "completed", "lead"), STALE + ended.out
+    assert run["spent"] == 0 and run["cached"] == run["calls"] > 3
+    assert run["coverage"]["answered"] == run["coverage"]["total"] and run["result"]["bugs"]
+
+
+def test_the_demo_says_what_it_is_and_leaves_the_users_setup_alone(tmp_path, endpoint):
+    ended = Cli(tmp_path, env={"LLM_BASE_URL": endpoint.url, "LLM_MODEL": "mine"})("demo")
+    assert "recorded" in ended.err and "LLM_BASE_URL" in ended.err
+    assert "self._waiting.pop()" in ended.out
+    assert endpoint.requests == [] and not (tmp_path / "home").exists()
