@@ -11,7 +11,8 @@ SERVICES = ["interpreter.proto", "kernel.proto"]
 
 
 def generate(target: Path) -> None:
-    protoc = [sys.executable, "-m", "grpc_tools.protoc", "-I."]
+    plugins = [f"--plugin={Path(sys.executable).parent}/protoc-gen-{name}" for name in ("mypy", "mypy_grpc")]
+    protoc = [sys.executable, "-m", "grpc_tools.protoc", "-I.", *plugins]
     everything = sorted(str(PACKAGE / path.name) for path in (ROOT / PACKAGE).glob("*.proto"))
     services = [str(PACKAGE / name) for name in SERVICES]
     for kinds, files in ((["python", "mypy"], everything), (["grpc_python", "mypy_grpc"], services)):

@@ -850,7 +850,7 @@ class GetResultResponse(_message.Message):
 
     JSON_CHUNK_FIELD_NUMBER: _builtins.int
     json_chunk: _builtins.str
-    """Joined, the chunks are one JSON object. `docs/results.md` describes it."""
+    """Joined, the chunks are one JSON object. `docs/runs.md` describes it."""
     def __init__(
         self,
         *,
