@@ -66,7 +66,7 @@ class Folder:
         return self._sizes[entry]
 
     def shards(self, tokens: int, stable: bool = True) -> list[list[str]]:
-        """Every line once, in shards of at most `tokens`. Only a single line can be larger. Don't change them."""
+        """Every line once, in shards of at most `tokens` unless one line is larger. The lists are shared."""
         if (tokens, stable) not in self._packings:
             if len(self._packings) >= _REMEMBERED_PACKINGS:
                 self._packings.clear()
