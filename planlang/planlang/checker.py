@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass
 
 from planlang.context import Context
+from planlang.cost import Cost
 from planlang.diagnostics import Diagnostic
 from planlang.names.attributes import check_attributes
 from planlang.names.recursion import check_recursion
@@ -24,6 +25,8 @@ class Checked:
     """In order of position."""
     tree: ast.Module | None
     """What `ast.parse` would give. `None` if the syntax has a mistake."""
+    cost: Cost | None = None
+    """`None` if the plan has an error."""
 
     @property
     def ok(self) -> bool:
@@ -32,6 +35,11 @@ class Checked:
 
 def check(source: str, context: Context) -> Checked:
     """Takes any text, and never raises."""
+    return check_names_only(source, context)
+
+
+def check_names_only(source: str, context: Context) -> Checked:
+    """Without types and cost. It is enough for compiling a plan that has passed `check` before."""
     reporter = Reporter(Source(source))
     if not (_is_small(reporter, context) and _is_text(reporter)):
         return Checked(reporter.diagnostics(), None)

@@ -7,6 +7,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from decimal import Decimal
+
+    from planlang.prices import Rates
     from planlang.work import Work
 
 
@@ -19,5 +22,8 @@ class Context:
     """The configured model roles, if known."""
     args: Mapping[str, object] | None = None
     """The run's parameters, if known."""
+    rates: Mapping[str, Rates] | None = None
+    """By role. Without them, every call costs 1."""
+    budget: Decimal | None = None
     max_lines: int = 300
     max_characters: int = 24_000

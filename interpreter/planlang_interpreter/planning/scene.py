@@ -29,6 +29,8 @@ def context_of(scene: Scene) -> Context:
         work_known=True,
         roles=tuple(sorted(scene.settings.models)) or None,
         args=scene.args,
+        rates={role: scene.rates(role) for role in scene.settings.models} or None,
+        budget=scene.budget,
         max_lines=limits.max_plan_lines,
         max_characters=limits.max_plan_characters,
     )

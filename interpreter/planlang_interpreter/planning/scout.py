@@ -6,11 +6,11 @@ from collections.abc import Iterator
 from decimal import Decimal
 from pathlib import PurePosixPath
 
+from planlang.prices import NOMINAL_INPUT_TOKENS, NOMINAL_OUTPUT_TOKENS
 from planlang.work import Folder, Table
 from planlang.work.tokens import size_of, tokens_in
 from planlang_interpreter.planning.scene import worker_limit
 from planlang_interpreter.text import clip
-from planlang_interpreter.words.core.trusted import NOMINAL_INPUT_TOKENS, NOMINAL_OUTPUT_TOKENS
 from planlang_interpreter.words.family import Scene
 from planlang_interpreter.words.files.reading import shards
 from planlang_proto.amounts import amount_text, call_price

@@ -7,7 +7,7 @@ from decimal import Decimal
 
 import grpc
 
-from planlang.checker import check
+from planlang.checker import check_names_only
 from planlang.compiler import compile_plan
 from planlang_interpreter.execution.execution import Execution, PlanFailed
 from planlang_interpreter.execution.record import Record, gaps_in
@@ -102,7 +102,7 @@ class Conductor:
 
     async def _execute(self, scene: Scene) -> Stop:
         drive, run = self._drive, self._run
-        checked = check(run.quote.plan, context_of(scene))
+        checked = check_names_only(run.quote.plan, context_of(scene))
         for error in (found for found in checked.diagnostics if found.severity == "error"):
             raise PlanFailed(error.message, error.line)
         journal = await self._kernel.journal(run.id)

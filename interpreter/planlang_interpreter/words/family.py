@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 from decimal import Decimal
 from typing import Any, Protocol, TypeVar
 
+from planlang.prices import Rates
 from planlang.work import Work
 from planlang_interpreter.text import clip
 from planlang_interpreter.workers.conversation import WorkerFailed
@@ -38,6 +39,12 @@ class Scene:
         if role not in self.settings.models:
             raise Misuse(f"unknown model {role!r}: use one of {', '.join(sorted(self.settings.models))}")
         return self.settings.models[role]
+
+    def rates(self, role: str) -> Rates:
+        model = self.model(role)
+        prices = (model.price_per_call, model.price_per_million_input, model.price_per_million_output)
+        per_call, per_input, per_output = (Decimal(price or 0) for price in prices)
+        return Rates(per_call, per_input, per_output, model.context_tokens, model.max_output_tokens)
 
 
 @dataclass

@@ -4,13 +4,13 @@ from __future__ import annotations
 
 from typing import TYPE_CHECKING
 
-from planlang.words import core, files
+from planlang.words import core, files, items, loops, table
 from planlang.words.word import Family, Word
 
 if TYPE_CHECKING:
     from planlang.work import WorkKind
 
-FAMILIES: tuple[Family, ...] = (core.FAMILY, files.FAMILY)
+FAMILIES: tuple[Family, ...] = (core.FAMILY, files.FAMILY, table.FAMILY, items.FAMILY, loops.FAMILY)
 
 __all__ = ["FAMILIES", "Family", "Word", "words_for"]
 

@@ -3,6 +3,12 @@
 from planlang.words.word import Family, Word
 
 LENSES = ("boundaries", "logic", "state")
+# The interpreter keeps to these sizes, and the cost rules rest on them.
+FINDINGS_PER_SKEPTIC = 8
+FINDINGS_PER_WRITER = 200
+CODE_BYTES_PER_FINDING = 6000
+CHECKED_FIELD_BYTES = {"file": 300, "function": 200, "claim": 1000, "failing_call": 400, "expected": 300}
+RANKED_LINE_BYTES = 600
 
 FAMILY = Family(
     name="files",

@@ -7,9 +7,6 @@ from planlang_interpreter.text import prompt as prompt_text
 from planlang_interpreter.words.family import Misuse, Scene, Step, Trusted
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
 from planlang_interpreter.workers.schema import Schema
-from planlang_proto.amounts import call_price
-
-NOMINAL_INPUT_TOKENS, NOMINAL_OUTPUT_TOKENS = 15_000, 1_000
 
 
 async def agent(
@@ -44,7 +41,7 @@ async def agent(
 
 
 def price(scene: Scene, model: str) -> str:
-    return str(call_price(scene.model(model), NOMINAL_INPUT_TOKENS, NOMINAL_OUTPUT_TOKENS))
+    return str(scene.rates(model).nominal_price)
 
 
 def as_prompt_text(data: Any) -> str:

@@ -2,12 +2,13 @@
 
 from typing import Any
 
+from planlang.words.files import CHECKED_FIELD_BYTES, CODE_BYTES_PER_FINDING, FINDINGS_PER_SKEPTIC
 from planlang.work import Folder, Span
 from planlang.work.tokens import bytes_in, size_of
 from planlang_interpreter.text import clip, prompt
 from planlang_interpreter.words.family import Step, together
 from planlang_interpreter.words.files.places import Finding, place_key
-from planlang_interpreter.words.files.reading import folder_of, room_for_code
+from planlang_interpreter.words.files.reading import folder_of
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
 from planlang_interpreter.workers.schema import Schema
 from planlang_interpreter.workers.stand_in import StandIn
@@ -31,9 +32,6 @@ VERDICTS_SCHEMA = {
     },
     "required": ["verdicts"],
 }
-FINDINGS_PER_SKEPTIC = 8
-_CODE_BYTES_PER_FINDING = 6000
-_FIELD_BYTES = {"file": 300, "function": 200, "claim": 1000, "failing_call": 400, "expected": 300}
 _USUAL_SHARE_REAL = 0.6
 
 
@@ -47,9 +45,9 @@ async def check(step: Step, findings: list[Finding], sample: int, model: str) ->
 async def _judge(step: Step, findings: list[Finding], sample: int, model: str, number: int) -> list[Any]:
     async def job(conversation: Conversation) -> Any:
         folder, schema = folder_of(step.scene), Schema.of(VERDICTS_SCHEMA)
-        room = room_for_code(step.scene.model(model))
+        room = step.scene.rates(model).room
         # Half of a small context is left for the reports themselves.
-        size = min(_CODE_BYTES_PER_FINDING, bytes_in(room) // 2 // len(findings) if room else 2**31)
+        size = min(CODE_BYTES_PER_FINDING, bytes_in(room) // 2 // len(findings) if room else 2**31)
         code = [clip(folder.render(span), size * len(findings)) for span in _excerpts(folder, findings, size)]
         reports = "\n\n".join(_describe(index, finding) for index, finding in enumerate(findings, 1))
         task = prompt(__package__, "check_task", reports=reports, count=len(findings))
@@ -77,7 +75,7 @@ async def _judge(step: Step, findings: list[Finding], sample: int, model: str, n
 
 
 def _describe(number: int, finding: Finding) -> str:
-    fields = {name: clip(finding[name], size) or "(none given)" for name, size in _FIELD_BYTES.items()}
+    fields = {name: clip(finding[name], size) or "(none given)" for name, size in CHECKED_FIELD_BYTES.items()}
     return prompt(__package__, "check_report", number=number, line=clip(str(finding["line"]), 12), **fields)
 
 

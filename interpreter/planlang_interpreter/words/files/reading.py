@@ -4,18 +4,6 @@ import re
 
 from planlang.work import Folder, Span
 from planlang_interpreter.words.family import Misuse, Scene
-from planlang_proto.v1.settings_pb2 import Model
-
-# Instructions, the schema, and the second answer of a repair all share the context with the code.
-_PROMPT_TOKENS = 1500
-_SMALLEST_ROOM = 500
-
-
-def room_for_code(model: Model) -> int | None:
-    """Tokens of the work that fit in one call, if the model's context is known."""
-    if not model.context_tokens:
-        return None
-    return max(_SMALLEST_ROOM, model.context_tokens - 2 * model.max_output_tokens - _PROMPT_TOKENS)
 
 
 def folder_of(scene: Scene) -> Folder:
@@ -31,7 +19,7 @@ def span_of(folder: Folder, entry: str) -> Span:
 
 
 def shards(scene: Scene, tokens: int, stable: bool) -> list[list[str]]:
-    room = room_for_code(scene.model("worker"))
+    room = scene.rates("worker").room
     return folder_of(scene).shards(min(tokens, room or tokens), stable)
 
 

@@ -2,18 +2,16 @@
 
 from typing import Any
 
+from planlang.words.files import FINDINGS_PER_WRITER, RANKED_LINE_BYTES
 from planlang.work.tokens import bytes_in
 from planlang_interpreter.text import clip, prompt
 from planlang_interpreter.words.family import Step, together
 from planlang_interpreter.words.files.places import Finding
-from planlang_interpreter.words.files.reading import room_for_code
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
 from planlang_interpreter.workers.schema import Schema
 from planlang_interpreter.workers.stand_in import StandIn
 
-FINDINGS_PER_WRITER = 200
 _LEVELS = ["high", "medium", "low"]
-_LINE_BYTES = 600
 # Lists of numbers keep the answer short: 200 findings take about 600 tokens.
 _RANKING_SCHEMA = {
     "type": "object",
@@ -37,8 +35,8 @@ async def report(step: Step, findings: list[Finding], model: str) -> dict[str, A
 
 async def _rank(step: Step, findings: list[Finding], model: str, number: int) -> tuple[list[str], str]:
     async def job(conversation: Conversation) -> Any:
-        schema, room = Schema.of(_RANKING_SCHEMA), room_for_code(step.scene.model(model))
-        size = min(_LINE_BYTES, bytes_in(room) // len(findings) if room else _LINE_BYTES)
+        schema, room = Schema.of(_RANKING_SCHEMA), step.scene.rates(model).room
+        size = min(RANKED_LINE_BYTES, bytes_in(room) // len(findings) if room else RANKED_LINE_BYTES)
         listed = "\n".join(clip(_line(index, finding), size) for index, finding in enumerate(findings, 1))
         messages = [
             message("system", prompt(__package__, "report")),
