@@ -3,8 +3,11 @@
 from planlang_interpreter.sandbox.child import run_child
 from planlang_interpreter.words.core import in_plan as core
 from planlang_interpreter.words.files import in_plan as files
+from planlang_interpreter.words.items import in_plan as items
+from planlang_interpreter.words.loops import in_plan as loops
 
-FUNCTIONS = {function.__name__: function for family in (core, files) for function in family.FUNCTIONS}
+_FAMILIES = (core, files, items, loops)
+FUNCTIONS = {function.__name__: function for family in _FAMILIES for function in family.FUNCTIONS}
 
 if __name__ == "__main__":
     run_child(FUNCTIONS)

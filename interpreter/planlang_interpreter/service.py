@@ -13,6 +13,7 @@ from planlang.work import Folder, WorkKind
 from planlang_interpreter.kernel_link.client import Kernel
 from planlang_interpreter.planning import gate
 from planlang_interpreter.planning.assessment import assess, diagnostics_of
+from planlang_interpreter.planning.bounds import cost_message
 from planlang_interpreter.planning.scene import context_of, load_scene
 from planlang_interpreter.planning.scout import fact_sheet
 from planlang_interpreter.runs.manager import Runs
@@ -66,7 +67,8 @@ class InterpreterService(InterpreterServicer):
 
     async def Check(self, request: api.CheckRequest, context: Context) -> api.CheckResponse:
         checked = check(request.order.plan, context_of(await self._scene(request.order)))
-        return api.CheckResponse(ok=checked.ok, diagnostics=diagnostics_of(checked))
+        cost = cost_message(checked.cost) if checked.cost else None
+        return api.CheckResponse(ok=checked.ok, diagnostics=diagnostics_of(checked), cost=cost)
 
     async def Estimate(self, request: api.EstimateRequest, context: Context) -> api.EstimateResponse:
         scene = await self._scene(request.order)

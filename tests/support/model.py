@@ -8,13 +8,15 @@ LENS_HINTS = {"boundaries": "hardest at boundaries", "logic": "hardest at logic"
 
 
 def kind_of(request):
-    """`lead`, `scan`, `check`, `report` or `agent`."""
+    """`lead`, `scan`, `check`, `report`, `ask_each`, `combine` or `agent`."""
     system = request.body["messages"][0]["content"]
     openings = {
         "You are the lead": "lead",
         "You are an expert code reviewer": "scan",
         "You are a skeptical": "check",
         "You write the top": "report",
+        "You answer one question about each": "ask_each",
+        "You merge several items": "combine",
     }
     return next((kind for opening, kind in openings.items() if system.startswith(opening)), "agent")
 
@@ -41,6 +43,16 @@ def reports_shown(request):
     ]
 
 
+def items_shown(request):
+    """The items of an `ask_each` batch, by id."""
+    entries = [json.loads(line) for line in re.findall(r'^{"id": .*', question_of(request)[0], re.M)]
+    return {entry["id"]: entry["item"] for entry in entries}
+
+
+def item_value(prompt, item, schema):
+    return value(prompt + json.dumps(item), schema)
+
+
 def answer(request):
     question, schema = question_of(request)
     match kind_of(request):
@@ -54,6 +66,11 @@ def answer(request):
             }
         case "report":
             return ranking(len(question.splitlines()))
+        case "ask_each":
+            prompt = question.partition('\n\n{"id": ')[0]
+            wanted = schema["properties"]["answers"]["items"]["properties"]["answer"]
+            items = items_shown(request).items()
+            return {"answers": [{"id": n, "answer": item_value(prompt, item, wanted)} for n, item in items]}
     return json.dumps(value(question, schema)) if schema is not None else value(question, None)
 
 

@@ -15,8 +15,9 @@ PRICE = Decimal("0.2")
 
 
 class Oracle:
-    def __init__(self, files, budget, args=None):
+    def __init__(self, files, budget, args=None, rows=()):
         self.folder, self.left, self.args = Folder(files), Decimal(budget), args or {}
+        self.rows = [dict(row) for row in rows]
         self.agents = 0
 
     def run(self, plan):
@@ -134,6 +135,29 @@ class Oracle:
         ]
         summary = "\n\n".join(["Some bugs."] * len(groups)) or "There are no findings to report."
         return {"bugs": bugs, "summary": summary, "left_out": 0}
+
+    def ask_each(self, items, prompt, *, schema, batch=20, **_):
+        items = list(items)
+        self._pay(len(self.batches(items, batch)))
+        return [model.item_value(prompt, item, schema) for item in items]
+
+    def combine(self, items, prompt, *, schema=None, group=20, **_):
+        merged = [
+            self.agent(prompt, schema=schema, data="\n".join(json.dumps(x, ensure_ascii=False) for x in part))
+            for part in self.batches(items, group)
+        ]
+        if len(merged) > 1:
+            return self.combine(merged, prompt, schema=schema, group=group)
+        return merged[0] if merged else None
+
+    def review_loop(self, draft, review, revise, rounds=2):
+        for done in range(rounds):
+            if not (objection := review(draft)):
+                return {"value": draft, "rounds": done + 1, "stop_reason": "completed"}
+            if (revised := revise(draft, objection)) is None:
+                return {"value": draft, "rounds": done + 1, "stop_reason": "model_error"}
+            draft = revised
+        return {"value": draft, "rounds": rounds, "stop_reason": "max_iterations"}
 
 
 def without_sources(value):

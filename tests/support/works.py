@@ -12,3 +12,17 @@ def source_files(count=40, lines=150, seed=0):
         ]
         files[f"pkg{number % 4}/module{number}.py"] = "\n".join(body)
     return files
+
+
+def tickets(count=500, seed=0):
+    """Rows of id, text and channel. Some texts are repeated."""
+    random = Random(seed)
+    troubles = ["is late", "came broken", "was charged twice", "can't be returned"]
+    return [
+        {
+            "id": f"{number:04}",
+            "text": f"My order {random.randrange(count)} {random.choice(troubles)}.",
+            "channel": random.choice(["email", "chat", "phone"]),
+        }
+        for number in range(1, count + 1)
+    ]

@@ -110,7 +110,7 @@ class Execution:
     def _answer(self, sandbox: Sandbox, word: str, arguments: dict[str, Any]) -> None:
         try:
             sandbox.send(messages.ANSWER, self._queries[word](self._scene, **arguments), "")
-        except Misuse as error:
+        except (Misuse, BadSchema) as error:
             sandbox.send(messages.ANSWER, None, str(error))
 
     def _emit(self, word: str, text: str) -> None:
@@ -155,6 +155,7 @@ class Execution:
             "price": amount_text(step.price),
             "workers": sorted(step.worker_ids),
             "failures": step.failures,
+            "salvaged": step.salvaged,
             "notes": step.notes,
         }
         # It enters the kernel's stream ahead of any call that depends on it, so there is no need to wait.
@@ -163,7 +164,8 @@ class Execution:
 
     def _deliver(self, sandbox: Sandbox, entry: Entry) -> None:
         self._record.add_step(entry)
-        sandbox.send(messages.OUTCOME, entry["step"], entry["value"], entry["error"], entry["price"])
+        outcome = entry["value"], entry["error"], entry["price"], len(entry["failures"])
+        sandbox.send(messages.OUTCOME, entry["step"], *outcome)
 
     def _step_ended(self, task: asyncio.Task[None]) -> None:
         self._open.discard(task)

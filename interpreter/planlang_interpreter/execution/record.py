@@ -27,7 +27,7 @@ class Record:
         self._failures += entry["failures"]
         for name, arguments in entry["notes"]:
             self.add_note(name, arguments)
-        if len(entry["workers"]) > len(entry["failures"]):
+        if len(entry["workers"]) > len(entry["failures"]) or entry.get("salvaged"):
             about = {key: entry[key] for key in ("word", "line", "phase", "value")}
             self._answers.append({"worker": entry["workers"][0], **about})
 

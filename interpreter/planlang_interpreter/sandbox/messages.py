@@ -2,8 +2,8 @@
 
 To the sandbox, after a first line with `Start`:
 
-    [OUTCOME, step, value, error, price]    a step has ended
-    [ANSWER, value, error]                  the answer to a QUERY
+    [OUTCOME, step, value, error, price, failures]    a step has ended, with so many failed workers
+    [ANSWER, value, error]                            the answer to a QUERY
 
 From the sandbox:
 

@@ -37,14 +37,17 @@ class Task(greenlet):
         self.budget: Decimal = fork.budget if fork else scheduler.budget
         self.phase: str = fork.phase if fork else ""
         self.depth: int = fork.parent.depth + 1 if fork else 0
+        self.failures = 0
+        """Workers and thunks that have failed in this task, or in thunks that it has joined."""
         # A thunk that is a word itself has no line of the plan on its own stack.
         self._fork_line: int = fork.line if fork else 0
 
     def step(self, word: str, arguments: dict[str, Any], phase: str | None = None) -> Any:
         """Has the interpreter run a word that starts workers, while other tasks go on."""
         self._scheduler.open_step(self, word, arguments, self.line(), self.phase if phase is None else phase)
-        value, error, price = self._scheduler.loop.switch()
+        value, error, price, failures = self._scheduler.loop.switch()
         self.budget -= Decimal(price)
+        self.failures += failures
         if error:
             raise ValueError(error)
         return value
@@ -64,6 +67,7 @@ class Task(greenlet):
             self._scheduler.add_fork(fork)
             self._scheduler.loop.switch()
             self.budget -= fork.spent
+            self.failures += fork.failures
         return fork.results
 
     def line(self) -> int:
@@ -83,6 +87,8 @@ class Task(greenlet):
             raise
         except Exception as error:
             self._scheduler.pipes.send(SLIP, describe(error), line_of(error) or self._fork_line, self.phase)
+            self.failures += 1
+        fork.failures += self.failures
         fork.spent += fork.budget - self.budget
         fork.unfinished -= 1
         if not fork.unfinished:
@@ -98,6 +104,7 @@ class Fork:
         self.results: list[Any] = [None] * len(thunks)
         self.unfinished = len(thunks)
         self.spent = Decimal(0)
+        self.failures = 0
 
 
 class Scheduler:

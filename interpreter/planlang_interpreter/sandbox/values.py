@@ -2,7 +2,7 @@
 
 import json
 import math
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any, NoReturn
 
 
@@ -32,6 +32,12 @@ def as_count(value: object, what: str, least: int = 0) -> int:
 def as_text(value: object, what: str) -> str:
     if not isinstance(value, str):
         _wrong(what, "a string", value)
+    return value
+
+
+def as_function(value: object, what: str) -> Callable[..., Any]:
+    if not callable(value):
+        _wrong(what, "a function", value)
     return value
 
 

@@ -62,6 +62,8 @@ class Step:
     worker_ids: list[str] = field(default_factory=list)
     failures: list[dict[str, Any]] = field(default_factory=list)
     notes: list[tuple[str, dict[str, Any]]] = field(default_factory=list)
+    salvaged: bool = False
+    """Whether its value holds answers even if every worker failed."""
 
     def worker_name(self, number: int = 0) -> str:
         """It follows from the arguments alone, so it is the same whichever worker happens to end first."""

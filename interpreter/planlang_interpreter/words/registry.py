@@ -5,8 +5,10 @@ from planlang.work import Work
 from planlang_interpreter.words.core.trusted import CORE
 from planlang_interpreter.words.family import Trusted
 from planlang_interpreter.words.files.trusted import FILES
+from planlang_interpreter.words.items.trusted import ITEMS
+from planlang_interpreter.words.table.trusted import TABLE
 
-TRUSTED = {"core": CORE, "files": FILES}
+TRUSTED = {"core": CORE, "files": FILES, "table": TABLE, "items": ITEMS, "loops": Trusted()}
 
 
 def trusted_for(work: Work | None) -> list[Trusted]:

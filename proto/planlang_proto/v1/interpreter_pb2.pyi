@@ -258,19 +258,25 @@ class CheckResponse(_message.Message):
 
     OK_FIELD_NUMBER: _builtins.int
     DIAGNOSTICS_FIELD_NUMBER: _builtins.int
+    COST_FIELD_NUMBER: _builtins.int
     ok: _builtins.bool
     """Whether there is no error."""
     @_builtins.property
     def diagnostics(self) -> _containers.RepeatedCompositeFieldContainer[_run_pb2.Diagnostic]: ...
+    @_builtins.property
+    def cost(self) -> _run_pb2.Cost:
+        """Absent if there is an error."""
+
     def __init__(
         self,
         *,
         ok: _builtins.bool = ...,
         diagnostics: _abc.Iterable[_run_pb2.Diagnostic] | None = ...,
+        cost: _run_pb2.Cost | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cost", b"cost"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["diagnostics", b"diagnostics", "ok", b"ok"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cost", b"cost", "diagnostics", b"diagnostics", "ok", b"ok"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -350,6 +350,184 @@ class PhaseEstimate(_message.Message):
 Global___PhaseEstimate: _TypeAlias = PhaseEstimate  # noqa: Y015
 
 @_typing.final
+class Range(_message.Message):
+    """The least and the most of something. Both are decimal text: a count can outgrow any integer type."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MIN_FIELD_NUMBER: _builtins.int
+    MAX_FIELD_NUMBER: _builtins.int
+    min: _builtins.str
+    max: _builtins.str
+    """Absent where there is no bound."""
+    def __init__(
+        self,
+        *,
+        min: _builtins.str = ...,
+        max: _builtins.str | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_max", b"_max", "max", b"max"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_max", b"_max", "max", b"max", "min", b"min"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__max: _TypeAlias = _typing.Literal["max"]  # noqa: Y015
+    _WhichOneofArgType__max: _TypeAlias = _typing.Literal["_max", b"_max"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__max) -> _WhichOneofReturnType__max | None: ...
+
+Global___Range: _TypeAlias = Range  # noqa: Y015
+
+@_typing.final
+class Bounds(_message.Message):
+    """What a plan, or a part of it, can use."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    AGENTS_FIELD_NUMBER: _builtins.int
+    CALLS_FIELD_NUMBER: _builtins.int
+    MONEY_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def agents(self) -> Global___Range: ...
+    @_builtins.property
+    def calls(self) -> Global___Range:
+        """With repairs."""
+
+    @_builtins.property
+    def money(self) -> Global___Range:
+        """At full price, in the configured unit."""
+
+    def __init__(
+        self,
+        *,
+        agents: Global___Range | None = ...,
+        calls: Global___Range | None = ...,
+        money: Global___Range | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["agents", b"agents", "calls", b"calls", "money", b"money"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["agents", b"agents", "calls", b"calls", "money", b"money"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Bounds: _TypeAlias = Bounds  # noqa: Y015
+
+@_typing.final
+class PhaseBounds(_message.Message):
+    """The bounds of one phase. Calls before the first `phase()` are under the empty title."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TITLE_FIELD_NUMBER: _builtins.int
+    BOUNDS_FIELD_NUMBER: _builtins.int
+    title: _builtins.str
+    @_builtins.property
+    def bounds(self) -> Global___Bounds: ...
+    def __init__(
+        self,
+        *,
+        title: _builtins.str = ...,
+        bounds: Global___Bounds | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["bounds", b"bounds"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bounds", b"bounds", "title", b"title"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___PhaseBounds: _TypeAlias = PhaseBounds  # noqa: Y015
+
+@_typing.final
+class ModelBounds(_message.Message):
+    """The bounds of one model role."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    MODEL_FIELD_NUMBER: _builtins.int
+    BOUNDS_FIELD_NUMBER: _builtins.int
+    model: _builtins.str
+    @_builtins.property
+    def bounds(self) -> Global___Bounds: ...
+    def __init__(
+        self,
+        *,
+        model: _builtins.str = ...,
+        bounds: Global___Bounds | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["bounds", b"bounds"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bounds", b"bounds", "model", b"model"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___ModelBounds: _TypeAlias = ModelBounds  # noqa: Y015
+
+@_typing.final
+class LineBounds(_message.Message):
+    """The bounds of one line that can start a worker."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    LINE_FIELD_NUMBER: _builtins.int
+    BOUNDS_FIELD_NUMBER: _builtins.int
+    line: _builtins.int
+    @_builtins.property
+    def bounds(self) -> Global___Bounds: ...
+    def __init__(
+        self,
+        *,
+        line: _builtins.int = ...,
+        bounds: Global___Bounds | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["bounds", b"bounds"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["bounds", b"bounds", "line", b"line"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LineBounds: _TypeAlias = LineBounds  # noqa: Y015
+
+@_typing.final
+class Cost(_message.Message):
+    """What a plan can cost, whatever the models answer. It follows from the plan's text.
+    Branches exclude each other, so the parts' ceilings may add up to more than the total's.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    TOTAL_FIELD_NUMBER: _builtins.int
+    PHASES_FIELD_NUMBER: _builtins.int
+    MODELS_FIELD_NUMBER: _builtins.int
+    LINES_FIELD_NUMBER: _builtins.int
+    DRIVER_FIELD_NUMBER: _builtins.int
+    driver: _builtins.str
+    """A sentence on the unknown that adds most to the ceiling. Empty if floor and ceiling are equal."""
+    @_builtins.property
+    def total(self) -> Global___Bounds: ...
+    @_builtins.property
+    def phases(self) -> _containers.RepeatedCompositeFieldContainer[Global___PhaseBounds]:
+        """In order of first use."""
+
+    @_builtins.property
+    def models(self) -> _containers.RepeatedCompositeFieldContainer[Global___ModelBounds]: ...
+    @_builtins.property
+    def lines(self) -> _containers.RepeatedCompositeFieldContainer[Global___LineBounds]: ...
+    def __init__(
+        self,
+        *,
+        total: Global___Bounds | None = ...,
+        phases: _abc.Iterable[Global___PhaseBounds] | None = ...,
+        models: _abc.Iterable[Global___ModelBounds] | None = ...,
+        lines: _abc.Iterable[Global___LineBounds] | None = ...,
+        driver: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["total", b"total"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["driver", b"driver", "lines", b"lines", "models", b"models", "phases", b"phases", "total", b"total"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Cost: _TypeAlias = Cost  # noqa: Y015
+
+@_typing.final
 class Quote(_message.Message):
     """A checked and rehearsed plan."""
 
@@ -360,6 +538,7 @@ class Quote(_message.Message):
     DIAGNOSTICS_FIELD_NUMBER: _builtins.int
     ESTIMATE_FIELD_NUMBER: _builtins.int
     FACT_SHEET_FIELD_NUMBER: _builtins.int
+    COST_FIELD_NUMBER: _builtins.int
     plan: _builtins.str
     origin: Global___PlanOrigin.ValueType
     fact_sheet: _builtins.str
@@ -370,6 +549,10 @@ class Quote(_message.Message):
     def estimate(self) -> Global___Estimate:
         """Absent if a check failed."""
 
+    @_builtins.property
+    def cost(self) -> Global___Cost:
+        """Absent if a check failed. A plan that is refused for its floor has this, and no estimate."""
+
     def __init__(
         self,
         *,
@@ -378,10 +561,11 @@ class Quote(_message.Message):
         diagnostics: _abc.Iterable[Global___Diagnostic] | None = ...,
         estimate: Global___Estimate | None = ...,
         fact_sheet: _builtins.str = ...,
+        cost: Global___Cost | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["estimate", b"estimate"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["cost", b"cost", "estimate", b"estimate"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["diagnostics", b"diagnostics", "estimate", b"estimate", "fact_sheet", b"fact_sheet", "origin", b"origin", "plan", b"plan"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["cost", b"cost", "diagnostics", b"diagnostics", "estimate", b"estimate", "fact_sheet", b"fact_sheet", "origin", b"origin", "plan", b"plan"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

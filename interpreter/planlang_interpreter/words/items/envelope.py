@@ -1,0 +1,59 @@
+"""The shape of a reply that holds answers for several items, each under its item's id."""
+
+import json
+from functools import lru_cache
+from typing import Any
+
+from referencing.jsonschema import DRAFT202012
+
+from planlang_interpreter.workers.replies import read_json
+from planlang_interpreter.workers.schema import Schema
+
+# A reply is held only to this, so that one faulty answer doesn't spoil its neighbours.
+_ANY_ANSWERS = {
+    "type": ["object", "array"],
+    "properties": {"answers": {"type": "array"}},
+    "required": ["answers"],
+}
+_MOVED_TO = "#/$defs/a"
+
+
+@lru_cache(maxsize=256)
+def envelope_of(schema: Schema) -> Schema:
+    """What the model is asked for, given the schema of one item's answer."""
+    answer = json.loads(schema.text)
+    definitions = {}
+    if isinstance(answer, dict):
+        answer.pop("$schema", None)
+    if _move_references(answer):
+        answer, definitions = {"$ref": _MOVED_TO}, {"$defs": {"a": answer}}
+    entry = _record(id={"type": "integer"}, answer=answer)
+    return Schema.of(_record(answers={"type": "array", "items": entry}) | definitions)
+
+
+def read_envelope(reply: str) -> tuple[dict[str, list[Any]], list[str]]:
+    """Every answer given under each id, and what is wrong with the reply as a whole."""
+    value, problems = read_json(reply, Schema.of(_ANY_ANSWERS))
+    given: dict[str, list[Any]] = {}
+    for entry in [] if problems else value["answers"] if isinstance(value, dict) else value:
+        if isinstance(entry, dict) and "id" in entry and "answer" in entry:
+            # 3, 3.0 and "3" all name the same item.
+            given.setdefault(str(entry["id"]).removesuffix(".0"), []).append(entry["answer"])
+    return given, problems
+
+
+def _record(**fields: Any) -> dict[str, Any]:
+    return {"type": "object", "properties": fields, "required": list(fields), "additionalProperties": False}
+
+
+def _move_references(schema: Any) -> bool:
+    """Points references from the schema's root at its new place, and says whether there were any."""
+    # Under an `$id`, references start from there, wherever it is put.
+    if not isinstance(schema, dict) or "$id" in schema:
+        return False
+    moved = [_move_references(part) for part in DRAFT202012.subresources_of(schema)]
+    for keyword in ("$ref", "$dynamicRef"):
+        if keyword in schema and schema[keyword][:2] in ("", "#", "#/"):
+            schema[keyword] = _MOVED_TO + schema[keyword][1:]
+            moved.append(True)
+    return any(moved)

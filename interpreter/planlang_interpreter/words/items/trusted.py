@@ -1,0 +1,73 @@
+"""The words for many items, as the interpreter runs them."""
+
+import json
+from typing import Any
+
+from planlang.work import Table
+from planlang_interpreter.text import prompt as prompt_text
+from planlang_interpreter.words.family import Scene, Step, Trusted
+from planlang_interpreter.words.items.batch import Batch
+from planlang_interpreter.words.table.matching import Rows, match_rows
+from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
+from planlang_interpreter.workers.schema import Schema
+
+
+async def ask_each(
+    step: Step, items: list[Any], rows: list[list[Rows]], prompt: str, schema: Any, model: str, sample: int
+) -> list[Any]:
+    """One batch. `rows` has the table's rows behind each item, or is empty."""
+    batch = Batch(items, prompt, Schema.of(schema))
+    outcome = await step.worker(batch.ask, model, _label(prompt), sample)
+    step.salvaged = bool(batch.answers)
+    if rows:
+        cause = outcome.message if isinstance(outcome, WorkerFailed) else ""
+        numbered = list(enumerate(rows, 1))
+        step.note(
+            "asked_about",
+            answered=[found for number, behind in numbered if number in batch.answers for found in behind],
+            failed=[
+                [found, batch.problems.get(number, cause)]
+                for number, behind in numbered
+                if number not in batch.answers
+                for found in behind
+            ],
+        )
+    return [batch.answers.get(number) for number in range(1, len(items) + 1)]
+
+
+async def combine(step: Step, items: list[Any], prompt: str, schema: Any, model: str) -> Any:
+    """One group."""
+    checked = None if schema is None else Schema.of(schema)
+
+    async def job(conversation: Conversation) -> Any:
+        listed = "\n".join(json.dumps(item, ensure_ascii=False) for item in items)
+        messages = [
+            message("system", prompt_text(__package__, "combine")),
+            message("user", prompt + "\n\n", listed, schema_request(checked) if checked else ""),
+        ]
+        return await (
+            conversation.ask_json(messages, checked) if checked else conversation.ask_text(messages)
+        )
+
+    outcome = await step.worker(job, model, _label(prompt))
+    return None if isinstance(outcome, WorkerFailed) else outcome
+
+
+def check_question(scene: Scene, schema: Any, model: str) -> None:
+    scene.model(model)
+    if schema is not None:
+        Schema.of(schema)
+
+
+def rows_behind(scene: Scene, items: list[Any]) -> list[list[Rows]]:
+    return match_rows(scene.work, items) if isinstance(scene.work, Table) else []
+
+
+def _label(prompt: str) -> str:
+    return " ".join(prompt[:60].split())
+
+
+ITEMS = Trusted(
+    steps={"ask_each": ask_each, "combine": combine},
+    queries={"check_question": check_question, "rows_behind": rows_behind},
+)

@@ -1,0 +1,1 @@
+"""Loops that always stop. They run wholly in the sandbox."""

@@ -1,0 +1,52 @@
+"""The words for a table, as the interpreter runs them."""
+
+from collections.abc import Callable, Mapping
+from typing import Any
+
+from planlang.work import Table
+from planlang_interpreter.words.family import Scene, Trusted
+from planlang_interpreter.words.table.matching import Rows, numbers_in
+
+
+class TableKeeper:
+    """Which rows `ask_each` was asked about, and what came of it. An answer outweighs a failure."""
+
+    def __init__(self, scene: Scene) -> None:
+        self._table = _table_of(scene)
+        self._answered: set[Rows] = set()
+        self._causes: dict[Rows, str] = {}
+
+    def notes(self) -> Mapping[str, Callable[..., None]]:
+        return {"asked_about": self._asked_about}
+
+    def summary(self, result: Any, ended: bool) -> dict[str, Any]:
+        if not (self._answered or self._causes):
+            return {}
+        table = self._table
+        answered = {number for rows in self._answered for number in numbers_in(table, rows)}
+        causes = {number: cause for rows, cause in self._causes.items() for number in numbers_in(table, rows)}
+        gaps = [number for number in range(len(table.rows)) if number not in answered]
+        coverage = {
+            "state": "tracked",
+            "answered": len(answered),
+            "failed": [{"path": f"row {n + 1}", "cause": causes[n]} for n in gaps if n in causes],
+            "unread": [f"row {n + 1}" for n in gaps if n not in causes],
+        }
+        return {"coverage": coverage}
+
+    def _asked_about(self, answered: list[Rows], failed: list[tuple[Rows, str]]) -> None:
+        self._answered.update(answered)
+        self._causes.update(failed)
+
+
+def _table_of(scene: Scene) -> Table:
+    assert isinstance(scene.work, Table)
+    return scene.work
+
+
+def _values(scene: Scene) -> dict[str, Any]:
+    table = _table_of(scene)
+    return {"rows": [dict(zip(table.columns, row, strict=True)) for row in table.rows]}
+
+
+TABLE = Trusted(values=_values, keeper=TableKeeper)
