@@ -16,6 +16,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from planlang_kernel.config import Config
     from planlang_kernel.launch import Lease
+    from planlang_proto.v1.settings_pb2 import Settings
 
 from planlang_client.errors import InputError, UnavailableError
 
@@ -30,6 +31,14 @@ def read_config(path: Path | None) -> "Config":
 
     with _bad_configuration():
         return load_config(path, os.environ)
+
+
+def settings_of(config: "Config") -> "Settings":
+    """With the prices and defaults that a kernel would use."""
+    from planlang_kernel.config.settings import make_settings
+
+    with _bad_configuration():
+        return make_settings(config)
 
 
 class Service:

@@ -1,6 +1,7 @@
 """The `Interpreter` service. `interpreter.proto` documents each call."""
 
 from collections.abc import AsyncIterator
+from dataclasses import replace
 from decimal import Decimal
 from importlib.metadata import version
 
@@ -66,7 +67,13 @@ class InterpreterService(InterpreterServicer):
         return api.ScoutResponse(fact_sheet=fact_sheet(scene))
 
     async def Check(self, request: api.CheckRequest, context: Context) -> api.CheckResponse:
-        checked = check(request.order.plan, context_of(await self._scene(request.order)))
+        known = context_of(await self._scene(request.order))
+        known = replace(
+            known,
+            work_known=known.work is not None or not request.work_unknown,
+            args=None if request.args_unknown else known.args,
+        )
+        checked = check(request.order.plan, known)
         cost = cost_message(checked.cost) if checked.cost else None
         return api.CheckResponse(ok=checked.ok, diagnostics=diagnostics_of(checked), cost=cost)
 

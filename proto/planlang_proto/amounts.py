@@ -2,7 +2,6 @@
 
 from decimal import Decimal, InvalidOperation
 
-from planlang_proto.errors import invalid
 from planlang_proto.v1.settings_pb2 import Model
 
 _MILLION = 1_000_000
@@ -23,6 +22,9 @@ def parse_amount(text: str, what: str) -> Decimal:
             return abs(amount).quantize(_FINEST, rounding="ROUND_DOWN")
     except InvalidOperation:
         pass
+    # It loads gRPC, which pricing a plan on the command line doesn't need.
+    from planlang_proto.errors import invalid
+
     raise invalid("BAD_AMOUNT", f"{what} must be a number from 0 to {_LARGEST:,}, not {text[:40]!r}")
 
 

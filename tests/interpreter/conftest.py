@@ -6,7 +6,7 @@ from decimal import Decimal
 
 import pytest
 
-from planlang_client.sdk import Client, Order, Result, Run, Work
+from planlang_client.sdk import Client, Order, Result, Run, Table, Work
 from tests.support import model
 from tests.support.endpoint import Endpoint
 
@@ -42,8 +42,9 @@ class Studio:
         self.client, self.endpoint = client, endpoint
         self.replicate = next(_replicates)
 
-    def order(self, plan="", *, files=None, budget=1000, **fields):
-        work_id = self.client.put_work(Work(files)) if files else ""
+    def order(self, plan="", *, files=None, rows=None, budget=1000, **fields):
+        work = Table(list(rows[0]), [list(row.values()) for row in rows]) if rows else files and Work(files)
+        work_id = self.client.put_work(work) if work else ""
         return Order(plan=plan, work_id=work_id, budget=Decimal(budget), replicate=self.replicate, **fields)
 
     def start(self, plan="", *, approve=True, allow=None, **fields):

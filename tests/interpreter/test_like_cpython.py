@@ -2,32 +2,32 @@ from pathlib import Path
 
 import pytest
 
-from planlang.checker import check
-from planlang.context import Context
-from planlang.work import Folder
 from tests.support.oracle import Oracle, without_sources
-from tests.support.works import source_files
+from tests.support.works import source_files, tickets
 
 ROOT = Path(__file__).parents[2]
-FILES = source_files()
-PLANS = [
-    path
-    for path in [*sorted((ROOT / "tests/plans/valid").glob("*.plan")), *ROOT.glob("client/*/jobs/*.plan")]
-    if check(path.read_text(), Context(work=Folder(FILES), work_known=True)).ok
-]
+FILES, ROWS = source_files(), tickets()
+SAMPLES = ROOT / "tests/plans/valid"
+PLANS = [*sorted(SAMPLES.glob("*.plan")), *ROOT.glob("client/*/jobs/*.plan")]
 
 
-def test_most_sample_plans_are_compared():
-    assert len(PLANS) >= 20
+def test_no_sample_plan_is_left_out():
+    assert set(SAMPLES.iterdir()) <= set(PLANS)
+    assert len(PLANS) > 30
 
 
 @pytest.mark.parametrize("path", PLANS, ids=lambda path: path.stem)
 def test_result_and_workers_equal_cpythons(studio, path):
-    oracle = Oracle(FILES, budget=150)
-    expected = oracle.run(path.read_text())
+    plan = path.read_text()
+    work = {"rows": ROWS} if "# work: table" in plan else {"files": FILES}
+    oracle = Oracle(FILES, budget=150, rows=ROWS)
+    expected = oracle.run(plan)
 
-    ended = studio.run(path.read_text(), files=FILES, budget=150)
+    ended = studio.run(plan, budget=150, **work)
 
-    assert ended.run.status == "completed", ended.run.message
+    # This one asks about the last 200 rows only.
+    sampled = path.stem == "incident-hypotheses-deepening"
+    assert ended.run.status == ("partial" if sampled else "completed"), ended.run.message
+    assert not ended.result.failures
     assert without_sources(ended.value) == expected
     assert ended.run.usage.agents == oracle.agents

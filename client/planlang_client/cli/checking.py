@@ -1,69 +1,79 @@
-"""`check`. It starts no service and doesn't import gRPC, so that an editor can call it on every save."""
+"""`check` and `cost`. They start no service, and load gRPC only for `--server`."""
 
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import asdict
+from typing import Any
 
-from planlang.checker import check as check_plan
-from planlang.context import Context
-from planlang_client import services
+from planlang_client.cli.checkers import Checker, Verdict, open_checker
 from planlang_client.cli.exits import Exit
 from planlang_client.cli.screen import Screen
 from planlang_client.errors import InputError
 from planlang_client.readers.text import path_name, read_text
+from planlang_client.reports.bounds import cost_record
 from planlang_client.reports.diagnostics import diagnostic_lines
 from planlang_client.reports.wording import count
 
 
 def check(options: Namespace, screen: Screen) -> Exit:
-    context = _context(options)
+    def show(name: str, source: str, checked: Verdict) -> None:
+        screen.result(_record(name, checked), _findings(name, source, checked))
+
+    with open_checker(options, screen, priced=False) as checker:
+        return _each_plan(options, screen, checker, show)
+
+
+def cost(options: Namespace, screen: Screen) -> Exit:
+    from planlang_client.reports.cost import cost_lines, limit_warnings
+
+    def show(name: str, source: str, checked: Verdict) -> None:
+        terms, bounds = checker.terms, checked.cost
+        lines = _findings(name, source, checked)
+        screen.result(
+            {**_record(name, checked), **cost_record(bounds), "unit": terms.unit},
+            [*lines, *cost_lines(source, bounds, terms)] if bounds else lines,
+        )
+        if bounds:
+            screen.tell(f"{name}: {warning}" for warning in limit_warnings(bounds, terms))
+            if not options.work and _needs_work(source):
+                screen.tell([f"{name}: its cost depends on the work: name that with --work PATH."])
+
+    with open_checker(options, screen, priced=True) as checker:
+        return _each_plan(options, screen, checker, show)
+
+
+def _each_plan(
+    options: Namespace, screen: Screen, checker: Checker, show: Callable[[str, str, Verdict], None]
+) -> Exit:
     outcome = Exit.DONE
     for path in options.plans:
-        name = path_name(path)
         try:
             source = read_text(path)
         except InputError as error:
-            screen.error(error, path=name)
+            screen.error(error, path=path_name(path))
             outcome = Exit.BAD_INPUT
             continue
-        checked = check_plan(source, context)
-        severities = [found.severity for found in checked.diagnostics]
-        counts = [count(severities.count(kind), kind) for kind in ("error", "warning") if kind in severities]
-        screen.result(
-            {"path": name, "ok": checked.ok, "diagnostics": [asdict(found) for found in checked.diagnostics]},
-            [
-                *diagnostic_lines(name, source, checked.diagnostics),
-                f"{name}: {', '.join(['ok'] * checked.ok + counts)}",
-            ],
-        )
+        checked = checker.check(source)
+        show(path_name(path), source, checked)
         outcome = max(outcome, Exit.DONE if checked.ok else Exit.REJECTED)
     return outcome
 
 
-def _context(options: Namespace) -> Context:
-    work = None
-    if options.work:
-        from planlang.work import Folder
-        from planlang_client.readers.folder import read_folder
+def _record(name: str, checked: Verdict) -> dict[str, Any]:
+    return {"path": name, "ok": checked.ok, "diagnostics": [asdict(found) for found in checked.diagnostics]}
 
-        work = Folder(dict(read_folder(options.work).files))
-    if options.server:
-        from planlang_client.sdk import Client
 
-        with Client(options.server) as client:
-            settings = client.describe().settings
-        roles, lines, characters = (
-            tuple(settings.models),
-            settings.max_plan_lines,
-            settings.max_plan_characters,
-        )
-    else:
-        config = services.read_config(options.config)
-        roles, lines, characters = tuple(config.roles), config.max_plan_lines, config.max_plan_characters
-    return Context(
-        work=work,
-        work_known=work is not None,
-        roles=roles or None,
-        args=dict(options.arg) or None,
-        max_lines=lines,
-        max_characters=characters,
-    )
+def _findings(name: str, source: str, checked: Verdict) -> list[str]:
+    severities = [found.severity for found in checked.diagnostics]
+    counts = [count(severities.count(kind), kind) for kind in ("error", "warning") if kind in severities]
+    summary = f"{name}: {', '.join(['ok'] * checked.ok + counts)}"
+    return [*diagnostic_lines(name, source, checked.diagnostics), summary]
+
+
+def _needs_work(source: str) -> bool:
+    """Whether a sound plan would use an undefined name in a run without work."""
+    from planlang.checker import check_names_only
+    from planlang.context import Context
+
+    context = Context(work_known=True, max_lines=len(source) + 1, max_characters=len(source) + 1)
+    return not check_names_only(source, context).ok

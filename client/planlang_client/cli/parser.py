@@ -80,6 +80,11 @@ def _starting_commands(commands: Any) -> None:
     check.add_argument("plans", nargs="+", type=values.path, metavar="PLAN", help="a plan's file")
     _plan_options(check)
 
+    cost = _command(commands, "cost", "checking.cost", "Give the least and the most that plans can cost")
+    cost.add_argument("plans", nargs="+", type=values.path, metavar="PLAN", help="a plan's file")
+    _plan_options(cost)
+    _budget_option(cost)
+
     run = _command(commands, "run", "starting.run", "Check, rehearse, gate and run a plan")
     run.add_argument("plan", type=values.path, metavar="PLAN", help="the plan's file")
     _plan_options(run)
@@ -152,7 +157,7 @@ def _shared_options(parser: argparse.ArgumentParser) -> None:
 
 def _plan_options(command: argparse.ArgumentParser) -> None:
     command.add_argument(
-        "--work", type=values.path, metavar="PATH", help="the folder or file that the plan works on"
+        "--work", type=values.path, metavar="PATH", help="a folder, a file, or a .csv, .tsv or .jsonl table"
     )
     command.add_argument(
         "--arg",
@@ -164,13 +169,17 @@ def _plan_options(command: argparse.ArgumentParser) -> None:
     )
 
 
-def _spending_options(command: argparse.ArgumentParser) -> None:
+def _budget_option(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--budget",
         type=values.amount,
         metavar="N",
         help="the most it may cost (default: 5 USD, or 1,000 calls)",
     )
+
+
+def _spending_options(command: argparse.ArgumentParser) -> None:
+    _budget_option(command)
     command.add_argument("--yes", "-y", action="store_true", help="approve up to the budget")
     _allow_option(command, "approve up to this amount")
     command.add_argument(

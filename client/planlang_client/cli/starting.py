@@ -2,6 +2,7 @@
 
 import tempfile
 from argparse import Namespace
+from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
@@ -15,11 +16,12 @@ from planlang_client.errors import InputError
 from planlang_client.jobs.audit import audit_order, builtin_plan
 from planlang_client.jobs.demo import Demo
 from planlang_client.readers.text import path_name, read_text, unreadable
+from planlang_client.readers.work import read_work
 from planlang_client.reports.lines import line
 from planlang_client.reports.quote import quote_lines, work_lines
 from planlang_client.reports.records import dry_run_record
 from planlang_client.reports.runs import status_lines
-from planlang_client.sdk import Client, Order, Run, read_folder
+from planlang_client.sdk import Client, Order, Run, Table, Work, read_folder
 
 _LIVE_ENDPOINT = "  export LLM_BASE_URL=https://HOST/v1 LLM_API_KEY=KEY LLM_MODEL=NAME"
 _VERDICTS = {
@@ -38,12 +40,12 @@ def audit(options: Namespace, screen: Screen) -> Exit:
         else _read_plan(Path(options.plan))
     )
     order = audit_order(Order(plan=plan, replan=options.replan), options.work)
-    return _start(options, screen, order, options.plan or "plan", dry_run=False)
+    return _start(options, screen, order, options.plan or "plan", read_folder, dry_run=False)
 
 
 def run(options: Namespace, screen: Screen) -> Exit:
     order = Order(plan=_read_plan(options.plan), job=path_name(options.plan.name), args=dict(options.arg))
-    return _start(options, screen, order, path_name(options.plan), dry_run=options.dry_run)
+    return _start(options, screen, order, path_name(options.plan), read_work, dry_run=options.dry_run)
 
 
 def demo(_: Namespace, screen: Screen) -> Exit:
@@ -61,7 +63,9 @@ def demo(_: Namespace, screen: Screen) -> Exit:
         Client(private.address) as client,
     ):
         session = Session(client, screen, private)
-        order = replace(bundled.order(), work_id=_upload(session, bundled.library, "the bundled library"))
+        order = replace(
+            bundled.order(), work_id=_upload(session, read_folder(bundled.library), "the bundled library")
+        )
         outcome = drive(session, lambda: client.submit(order, approve=True), finish=finish)
     screen.tell(
         [
@@ -80,7 +84,15 @@ def _read_plan(path: Path) -> str:
     return plan or "\n"
 
 
-def _start(options: Namespace, screen: Screen, order: Order, plan_path: str, *, dry_run: bool) -> Exit:
+def _start(
+    options: Namespace,
+    screen: Screen,
+    order: Order,
+    plan_path: str,
+    read: Callable[[Path], Work | Table],
+    *,
+    dry_run: bool,
+) -> Exit:
     # Reading a large folder takes a while, so the quick refusals come first.
     if options.work:
         try:
@@ -98,7 +110,7 @@ def _start(options: Namespace, screen: Screen, order: Order, plan_path: str, *, 
             )
         order = replace(
             order,
-            work_id=_upload(session, options.work, path_name(options.work)) if options.work else "",
+            work_id=_upload(session, read(options.work), path_name(options.work)) if options.work else "",
             budget=options.budget,
             replicate=options.replicate,
             replay=options.replay,
@@ -115,8 +127,7 @@ def _start(options: Namespace, screen: Screen, order: Order, plan_path: str, *, 
         )
 
 
-def _upload(session: Session, path: Path, name: str) -> str:
-    work = read_folder(path)
+def _upload(session: Session, work: Work | Table, name: str) -> str:
     session.screen.tell(work_lines(work, name))
     return session.client.put_work(work)
 

@@ -40,15 +40,15 @@ def decode(data: bytes) -> str | None:
     return text.removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
 
 
-def read_text(path: Path) -> str:
+def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """A file that the user named, such as a plan. It may be a pipe."""
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            data = file.read(limit + 1)
     except OSError as error:
         raise unreadable(path, error) from None
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError("FILE_TOO_LARGE", f"{path} is larger than {MAX_FILE_BYTES // 1_000_000} MB")
+    if len(data) > limit:
+        raise InputError("FILE_TOO_LARGE", f"{path} is larger than {limit // 1_000_000} MB")
     text = decode(data)
     if text is None:
         raise InputError("NOT_TEXT", f"{path} is not a text file")

@@ -5,11 +5,13 @@ from decimal import Decimal
 
 from rich.text import Text
 
+from planlang_client.reports.bounds import floor_and_ceiling
 from planlang_client.reports.diagnostics import diagnostic_lines
 from planlang_client.reports.lines import code, heading, line, paths_by_reason, table, verbatim
 from planlang_client.reports.wording import count, money
-from planlang_client.sdk import Quote, Work
+from planlang_client.sdk import Estimate, Quote, Table, Work
 
+_COLUMNS_NAMED = 12
 _ORIGINS = {
     "client": "",
     "lead": "written by the lead model",
@@ -18,9 +20,15 @@ _ORIGINS = {
 }
 
 
-def work_lines(work: Work, name: str) -> Iterator[Text]:
-    lines = sum(text.count("\n") + (not text.endswith("\n")) for text in work.files.values())
-    yield line(("Work", "bold"), f"  {name}: {count(len(work.files), 'file')}, {count(lines, 'line')}")
+def work_lines(work: Work | Table, name: str) -> Iterator[Text]:
+    if isinstance(work, Table):
+        names = ", ".join(column[:40] for column in work.columns[:_COLUMNS_NAMED])
+        more = ", ..." * (len(work.columns) > _COLUMNS_NAMED)
+        size = f"{count(len(work.rows), 'row')}, {count(len(work.columns), 'column')} ({names}{more})"
+    else:
+        lines = sum(text.count("\n") + (not text.endswith("\n")) for text in work.files.values())
+        size = f"{count(len(work.files), 'file')}, {count(lines, 'line')}"
+    yield line(("Work", "bold"), f"  {name}: {size}")
     yield from paths_by_reason({path: f"skipped ({reason})" for path, reason in work.skipped.items()})
 
 
@@ -31,9 +39,20 @@ def quote_lines(quote: Quote, budget: Decimal, unit: str, plan_path: str = "plan
     if quote.diagnostics:
         yield line()
         yield from map(verbatim, diagnostic_lines(plan_path, quote.plan, quote.diagnostics))
-    if (estimate := quote.estimate) is None:
+    if not (quote.estimate or quote.cost):
         return
-    yield heading("Cost", "from a free rehearsal")
+    yield heading("Cost", "expected figures are from a free rehearsal" if quote.estimate else "")
+    if quote.estimate:
+        yield from _estimate_lines(quote.estimate, budget, unit)
+    if quote.cost:
+        yield line("  ", floor_and_ceiling(quote.cost, unit))
+    driver = [quote.cost.driver] if quote.cost and quote.cost.driver else []
+    for note in dict.fromkeys([*driver, *(quote.estimate.notes if quote.estimate else ())]):
+        yield line("  ", (note, "dim"))
+    yield line()
+
+
+def _estimate_lines(estimate: Estimate, budget: Decimal, unit: str) -> Iterator[Text]:
     if len(estimate.phases) > 1:
         rows = (
             (phase.title or "-", f"{phase.agents:,}", money(phase.expected, unit))
@@ -46,7 +65,5 @@ def quote_lines(quote: Quote, budget: Decimal, unit: str, plan_path: str = "plan
         f" for {count(estimate.agents, 'worker')}. The budget is {money(budget, unit)}.",
     )
     if estimate.to_pay < estimate.expected:
-        yield line(f"  Still to pay: {money(estimate.to_pay, unit)}. The ledger holds the other answers.")
-    for note in estimate.notes:
-        yield line("  ", (note, "dim"))
-    yield line()
+        held = money(estimate.expected - estimate.to_pay, unit)
+        yield line(f"  The ledger holds answers worth {held}. Still to pay: {money(estimate.to_pay, unit)}.")

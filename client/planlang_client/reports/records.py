@@ -3,6 +3,7 @@
 from dataclasses import asdict
 from typing import Any
 
+from planlang_client.reports.bounds import cost_record
 from planlang_client.sdk import DryRun, Event, Quote, Result, Run
 
 Record = dict[str, Any]
@@ -65,6 +66,8 @@ def dry_run_record(dry: DryRun) -> Record:
 
 def event_record(event: Event) -> Record:
     fields = {key: value for key, value in asdict(event).items() if value is not None}
+    if event.quote and event.quote.cost:
+        fields["quote"]["cost"] = cost_record(event.quote.cost)
     return {"event": fields}
 
 
@@ -73,9 +76,10 @@ def title(run: Run) -> str:
 
 
 def _quote(quote: Quote | None) -> Record:
-    unknown = {"floor": None, "expected": None, "ceiling": None}
+    money = quote.cost.total.money if quote and quote.cost else None
+    unrehearsed = {"floor": money and money.min, "expected": None, "ceiling": money and money.max}
     return {
         "plan_origin": quote.origin if quote else None,
-        "estimate": asdict(quote.estimate) if quote and quote.estimate else unknown,
+        "estimate": asdict(quote.estimate) if quote and quote.estimate else unrehearsed,
         "diagnostics": [asdict(found) for found in quote.diagnostics] if quote else [],
     }

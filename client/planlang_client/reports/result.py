@@ -58,11 +58,9 @@ def gap_lines(result: Result) -> Iterator[Text]:
         failed, unread, skipped = (coverage.get(key, []) for key in ("failed", "unread", "skipped"))
         counts = {"failed": len(failed), "unread": len(unread), "skipped": len(skipped)}
         others = "".join(f", {number:,} {name}" for name, number in counts.items() if number)
+        total = count(coverage["total"], coverage.get("of", "file"))
         yield line()
-        yield line(
-            ("Coverage", "bold"),
-            f"  {coverage['answered']:,} of {count(coverage['total'], 'file')} read{others}",
-        )
+        yield line(("Coverage", "bold"), f"  {coverage['answered']:,} of {total} read{others}")
         reasons = {file["path"]: f"failed ({file['cause']})" for file in failed}
         yield from paths_by_reason(reasons | dict.fromkeys(unread, "unread"), style="red")
     for findings, why in (

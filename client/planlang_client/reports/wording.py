@@ -1,8 +1,9 @@
 """Plain strings for a terminal. `check` uses these, so nothing slow is imported here."""
 
 import re
-from decimal import ROUND_UP, Decimal
+from decimal import ROUND_UP, Context, Decimal
 
+_TOO_LONG = 10**15
 # Controls, direction marks and overrides, line separators, and halves of surrogate pairs.
 _ACTIVE = re.compile(
     r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u061c\u200e\u200f\u2028-\u202e\u2066-\u2069\ud800-\udfff]"
@@ -22,10 +23,15 @@ def count(number: int, noun: str) -> str:
     return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
-def money(amount: Decimal, unit: str) -> str:
+def figure(amount: Decimal) -> str:
     """Rounded up, so that no cost looks smaller than it is."""
-    rounded = amount.quantize(Decimal("0.0001"), ROUND_UP).normalize()
-    return f"{rounded:,f} {'call' if unit == 'calls' and amount == 1 else one_line(unit)}"
+    if amount >= _TOO_LONG:
+        return f"{Context(prec=2, rounding=ROUND_UP).plus(amount):e}"
+    return f"{amount.quantize(Decimal('0.0001'), ROUND_UP).normalize():,f}"
+
+
+def money(amount: Decimal, unit: str) -> str:
+    return f"{figure(amount)} {'call' if unit == 'calls' and amount == 1 else one_line(unit)}"
 
 
 def duration(seconds: float) -> str:

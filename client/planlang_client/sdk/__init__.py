@@ -1,7 +1,9 @@
 """The Python client of planlang. `docs/python.md` shows it in use."""
 
+from planlang.cost import Bounds, Cost, Range
 from planlang_client.errors import InputError, NotFoundError, PlanlangError, StateError, UnavailableError
 from planlang_client.readers.folder import Work, read_folder
+from planlang_client.readers.table import Table, read_table
 from planlang_client.sdk._client import Client
 from planlang_client.sdk._types import (
     Activity,
@@ -35,8 +37,10 @@ from planlang_client.sdk._types import (
 
 __all__ = [
     "Activity",
+    "Bounds",
     "Checked",
     "Client",
+    "Cost",
     "Description",
     "Diagnostic",
     "DryRun",
@@ -55,12 +59,14 @@ __all__ = [
     "PlanlangError",
     "Pruned",
     "Quote",
+    "Range",
     "Result",
     "Run",
     "Settings",
     "StateError",
     "Status",
     "StatusChange",
+    "Table",
     "Thread",
     "Turn",
     "UnavailableError",
@@ -69,4 +75,5 @@ __all__ = [
     "Work",
     "Worker",
     "read_folder",
+    "read_table",
 ]

@@ -14,6 +14,7 @@ import grpc
 from planlang_client import services
 from planlang_client.errors import UnavailableError
 from planlang_client.readers.folder import Work
+from planlang_client.readers.table import Table
 from planlang_client.sdk import _types as types
 from planlang_client.sdk import _wire as wire
 from planlang_proto.channels import CHANNEL_OPTIONS
@@ -26,7 +27,11 @@ _T = TypeVar("_T")
 _ONE_MESSAGE_BYTES = 1_000_000
 _RECONNECT_SECONDS = 3.0
 _RETRY_PAUSE_SECONDS = 0.1
-_WORK_KINDS = {None: work_pb2.WORK_KIND_UNSPECIFIED, "files": work_pb2.WORK_KIND_FILES}
+_WORK_KINDS = {
+    None: work_pb2.WORK_KIND_UNSPECIFIED,
+    "files": work_pb2.WORK_KIND_FILES,
+    "table": work_pb2.WORK_KIND_TABLE,
+}
 
 
 class Client:
@@ -62,14 +67,14 @@ class Client:
     def close(self) -> None:
         self._resources.close()
 
-    def describe(self, work_kind: Literal["files"] | None = None) -> types.Description:
+    def describe(self, work_kind: Literal["files", "table"] | None = None) -> types.Description:
         """The language, with the words for that kind of work, and the models, prices and limits."""
         with self._errors():
             return wire.description(
                 self._stub.Describe(rpc.DescribeRequest(work_kind=_WORK_KINDS[work_kind]))
             )
 
-    def put_work(self, work: Work) -> str:
+    def put_work(self, work: Work | Table) -> str:
         """Stores a work of any size, and returns its id. The same content gives the same id."""
         message = wire.work_message(work)
         with self._errors():
@@ -85,11 +90,13 @@ class Client:
                 rpc.ScoutRequest(work_id=work_id, budget=wire.amount_field(budget))
             ).fact_sheet
 
-    def check(self, order: types.Order) -> types.Checked:
-        """The diagnostics of the order's plan. Nothing runs."""
+    def check(self, order: types.Order, *, work_known: bool = True, args_known: bool = True) -> types.Checked:
+        """The diagnostics, floor and ceiling of the order's plan. Nothing runs."""
+        request = rpc.CheckRequest(
+            order=wire.order_message(order), work_unknown=not work_known, args_unknown=not args_known
+        )
         with self._errors():
-            response = self._stub.Check(rpc.CheckRequest(order=wire.order_message(order)))
-        return types.Checked(ok=response.ok, diagnostics=tuple(map(wire.diagnostic, response.diagnostics)))
+            return wire.checked(self._stub.Check(request))
 
     def estimate(self, order: types.Order) -> types.DryRun:
         """Checks and rehearses the order's plan, for free. No run is created."""

@@ -6,6 +6,8 @@ from datetime import datetime
 from decimal import Decimal
 from typing import Any, Literal
 
+from planlang.cost import Cost
+
 Status = Literal[
     "refused", "held", "running", "paused", "interrupted", "completed", "partial", "cancelled", "failed"
 ]
@@ -40,8 +42,11 @@ class Diagnostic:
 
 @dataclass(frozen=True, kw_only=True)
 class Checked:
+    """`cost` is None if the plan has an error."""
+
     ok: bool
     diagnostics: tuple[Diagnostic, ...]
+    cost: Cost | None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,11 +72,12 @@ class Estimate:
 
 @dataclass(frozen=True, kw_only=True)
 class Quote:
-    """A checked and rehearsed plan. It has no estimate if a check failed."""
+    """A checked plan. It has no cost if a check failed, and no estimate unless it was rehearsed."""
 
     plan: str
     origin: Literal["client", "lead", "kept", "fallback"]
     diagnostics: tuple[Diagnostic, ...]
+    cost: Cost | None
     estimate: Estimate | None
     fact_sheet: str
 

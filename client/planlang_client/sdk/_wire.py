@@ -1,19 +1,23 @@
 """Translates between the client's values and the protocol's messages and errors."""
 
 import json
+from collections.abc import Callable
 from datetime import UTC
 from decimal import Decimal
-from typing import Any, cast
+from typing import Any, TypeVar, cast
 
 import grpc
 
+from planlang.cost import Bounds, Cost, Range
 from planlang_client import errors
 from planlang_client.readers.folder import Work
+from planlang_client.readers.table import Table
 from planlang_client.sdk import _types as types
 from planlang_proto.errors import ServiceError
 from planlang_proto.names import status_name, stop_reason_name
 from planlang_proto.v1 import interpreter_pb2, ledger_pb2, run_pb2, settings_pb2, work_pb2
 
+_N = TypeVar("_N", int, Decimal)
 _ERRORS = {
     grpc.StatusCode.INVALID_ARGUMENT: errors.InputError,
     grpc.StatusCode.OUT_OF_RANGE: errors.InputError,
@@ -62,11 +66,20 @@ def order_message(order: types.Order) -> run_pb2.Order:
     )
 
 
-def work_message(work: Work) -> work_pb2.Work:
-    return work_pb2.Work(
-        files=[work_pb2.File(path=path, text=text) for path, text in work.files.items()],
-        skipped=[work_pb2.SkippedFile(path=path, reason=reason) for path, reason in work.skipped.items()],
-    )
+def work_message(work: Work | Table) -> work_pb2.Work:
+    skipped = [work_pb2.SkippedFile(path=path, reason=reason) for path, reason in work.skipped.items()]
+    if isinstance(work, Work):
+        files = [work_pb2.File(path=path, text=text) for path, text in work.files.items()]
+        return work_pb2.Work(files=files, skipped=skipped)
+    if not all(isinstance(row, list | tuple) for row in work.rows):
+        raise errors.InputError(
+            "BAD_TABLE", "each row of a table must be a list, with a value for each column"
+        )
+    try:
+        rows = [json.dumps(row, allow_nan=False) for row in work.rows]
+    except (TypeError, ValueError) as problem:
+        raise errors.InputError("BAD_TABLE", f"a table's cells must be JSON values: {problem}") from None
+    return work_pb2.Work(columns=work.columns, rows_json=rows, skipped=skipped)
 
 
 def order(message: run_pb2.Order) -> types.Order:
@@ -96,11 +109,38 @@ def diagnostic(message: run_pb2.Diagnostic) -> types.Diagnostic:
     )
 
 
+def checked(message: interpreter_pb2.CheckResponse) -> types.Checked:
+    return types.Checked(
+        ok=message.ok,
+        diagnostics=tuple(map(diagnostic, message.diagnostics)),
+        cost=_cost(message.cost) if message.HasField("cost") else None,
+    )
+
+
+def _cost(message: run_pb2.Cost) -> Cost:
+    return Cost(
+        total=_bounds(message.total),
+        phases={part.title: _bounds(part.bounds) for part in message.phases},
+        models={part.model: _bounds(part.bounds) for part in message.models},
+        lines={part.line: _bounds(part.bounds) for part in message.lines},
+        driver=message.driver,
+    )
+
+
+def _bounds(message: run_pb2.Bounds) -> Bounds:
+    return Bounds(_range(message.agents, int), _range(message.calls, int), _range(message.money, Decimal))
+
+
+def _range(message: run_pb2.Range, number: Callable[[str], _N]) -> Range[_N]:
+    return Range(number(message.min), number(message.max) if message.HasField("max") else None)
+
+
 def quote(message: run_pb2.Quote) -> types.Quote:
     return types.Quote(
         plan=message.plan,
         origin=_last_word(run_pb2.PlanOrigin.Name(message.origin or run_pb2.PLAN_ORIGIN_CLIENT)),
         diagnostics=tuple(map(diagnostic, message.diagnostics)),
+        cost=_cost(message.cost) if message.HasField("cost") else None,
         estimate=_estimate(message.estimate) if message.HasField("estimate") else None,
         fact_sheet=message.fact_sheet,
     )

@@ -7,12 +7,11 @@ from planlang.context import Context
 from planlang_interpreter.execution.record import count_inputs
 from planlang_interpreter.kernel_link.client import Kernel
 from planlang_interpreter.words.family import Scene
+from planlang_proto import limits as usual
 from planlang_proto.amounts import parse_amount
 from planlang_proto.errors import invalid
 from planlang_proto.v1.run_pb2 import Order
 from planlang_proto.v1.settings_pb2 import Settings
-
-_USUAL_MAX_AGENTS = 1000
 
 
 async def load_scene(kernel: Kernel, order: Order, settings: Settings) -> Scene:
@@ -37,7 +36,7 @@ def context_of(scene: Scene) -> Context:
 
 
 def worker_limit(scene: Scene) -> int:
-    return scene.settings.limits.max_agents or max(_USUAL_MAX_AGENTS, 2 * count_inputs(scene))
+    return usual.worker_limit(scene.settings.limits.max_agents, count_inputs(scene))
 
 
 def _arguments(text: str) -> dict[str, Any]:

@@ -235,6 +235,12 @@ class CheckRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     ORDER_FIELD_NUMBER: _builtins.int
+    WORK_UNKNOWN_FIELD_NUMBER: _builtins.int
+    ARGS_UNKNOWN_FIELD_NUMBER: _builtins.int
+    work_unknown: _builtins.bool
+    """An order without a work means that the work is not known yet, so every kind's words are allowed."""
+    args_unknown: _builtins.bool
+    """The arguments are not known yet, so the order's are ignored."""
     @_builtins.property
     def order(self) -> _run_pb2.Order:
         """Its plan is checked against its work and arguments."""
@@ -243,10 +249,12 @@ class CheckRequest(_message.Message):
         self,
         *,
         order: _run_pb2.Order | None = ...,
+        work_unknown: _builtins.bool = ...,
+        args_unknown: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["order", b"order"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["order", b"order"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["args_unknown", b"args_unknown", "order", b"order", "work_unknown", b"work_unknown"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

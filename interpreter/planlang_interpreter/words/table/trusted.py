@@ -28,6 +28,7 @@ class TableKeeper:
         gaps = [number for number in range(len(table.rows)) if number not in answered]
         coverage = {
             "state": "tracked",
+            "of": "row",
             "answered": len(answered),
             "failed": [{"path": f"row {n + 1}", "cause": causes[n]} for n in gaps if n in causes],
             "unread": [f"row {n + 1}" for n in gaps if n not in causes],

@@ -1,0 +1,10 @@
+"""What `--work PATH` means."""
+
+from pathlib import Path
+
+from planlang_client.readers.folder import Work, read_folder
+from planlang_client.readers.table import Table, is_table, read_table
+
+
+def read_work(path: Path) -> Work | Table:
+    return read_table(path) if is_table(path) else read_folder(path)

@@ -1,0 +1,96 @@
+import csv
+import io
+import json
+from random import Random
+
+import pytest
+
+from planlang_client.sdk import InputError, read_table
+from tests.support import model as simulated
+from tests.support.cli import write_files
+
+
+def read(folder, text, name="t.csv"):
+    return read_table(write_files(folder, {name: text}) / name)
+
+
+@pytest.mark.parametrize(
+    ("text", "skipped"),
+    [
+        ('id,text\n007,"a, é"\n8,b', []),
+        ("\ufeffid;text\r\n007;a, é\r\n\r\n;\r\n8;b\r\n", []),
+        ("id\ttext\n007\ta, é\n8\tb\n".encode("utf-16"), []),
+        ("sep=:\nid:text\n007:a, é\n8:b\n".encode("cp1252"), []),
+        ('id, text\n007, "a, é"\n8, b\n', []),
+        ('id,text,,\n007,"a, é",,\n8,b\n', []),
+        ('Tickets\nMay\n\nid,text,\n007,"a, é",\n8,b,\n', [1, 2]),
+        ('id,text\n007,"a, é"\nid,text\n8,b\n', [3]),
+    ],
+)
+def test_a_csv_is_the_same_however_it_was_saved(tmp_path, text, skipped):
+    table = read(tmp_path, text)
+    assert (table.columns, table.rows) == (["id", "text"], [["007", "a, é"], ["8", "b"]])
+    assert list(table.skipped) == [f"line {number}" for number in skipped]
+
+
+def test_what_a_csv_writer_wrote_is_read_back(tmp_path):
+    random = Random(0)
+    for _ in range(200):
+        width, separator = random.randint(1, 4), random.choice(",;\t")
+        rows = [
+            ["x" + "".join(random.choices('ab ,;\t"\n', k=random.randrange(6))) for _ in range(width)]
+            for _ in range(random.randint(1, 6))
+        ]
+        header, out = list("pqrs"[:width]), io.StringIO()
+        csv.writer(out, delimiter=separator if width > 1 else ",").writerows([header, *rows])
+        table = read(tmp_path, out.getvalue())
+        assert (table.columns, table.rows) == (header, rows), out.getvalue()
+
+
+def test_huge_cells_and_bare_quotes(tmp_path):
+    assert read(tmp_path, "a,b\n1," + "x" * 500_000).rows == [["1", "x" * 500_000]]
+    assert read(tmp_path, 'a\tb\n1\t"Hi" he said\n', "t.tsv").rows == [["1", '"Hi" he said']]
+
+
+def test_json_lines_keep_their_types(tmp_path):
+    table = read(tmp_path, '{"id": 1, "text": "a\u2028b"}\r\n\r\n{"tags": [], "id": "02"}', "t.JSONL")
+    assert (table.columns, table.rows) == (["id", "text", "tags"], [[1, "a\u2028b", None], ["02", None, []]])
+
+
+@pytest.mark.parametrize(
+    ("name", "text", "cause"),
+    [
+        ("t.csv", 'a,b\n"x\ny",1\n1,2,3\n4,5\n', "line 4: it has 3 cells, and the header on line 1 has 2"),
+        ("t.csv", "a,b\n1,2\n3\n", "line 3: it has 1 cell"),
+        ("t.csv", "text\nhello, world\nbye, now\n", "line 2: it has 2 cells.*if line 1 is a title"),
+        ("t.csv", "a,b,a\n1,2,3\n", "line 1: columns 1 and 3 are both named 'a'"),
+        ("t.csv", ",a,b\n1,2,3\n", "line 1: column 1 has no name"),
+        ("t.csv", 'a,b\n1,"open\n2,x\n', "line 2: a quoted cell is not closed"),
+        ("t.csv", "a,b\n", "has no rows"),
+        ("t.jsonl", '{"a": 1}\n{"a": \n', "line 2: it is not valid JSON"),
+        ("t.jsonl", "[1]\n", "line 1: it is not a JSON object"),
+        ("t.jsonl", '{"a": 1e999}', "line 1: 1e999 is not a finite number"),
+        ("t.jsonl", '{"a": 1, "a": 2}', "line 1: the key 'a' stands twice"),
+        ("t.txt", "a,b\n1,2\n", "is not a table"),
+    ],
+)
+def test_a_doubtful_table_is_refused_with_its_line(tmp_path, name, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read(tmp_path, text, name)
+
+
+def test_a_run_over_a_table(cli, model):
+    model.answer = simulated.answer
+    plan = 'result = [rows, ask_each(rows[:1], "Urgent?", schema={"const": "no", "enum": ["no"]})]'
+    write_files(cli.folder, {"t.csv": "Tickets\nid;text;to\n01;first;a\n02;second;b\n", "p.plan": plan})
+
+    done = cli("run", "p.plan", "--work", "t.csv", "--yes")
+
+    assert done.code == 3
+    assert "t.csv: 2 rows, 3 columns (id, text, to)\n  skipped (above the header): line 1" in done.err
+    result, _, coverage = done.out.partition("Coverage")
+    assert json.loads(result) == [
+        [{"id": "01", "text": "first", "to": "a"}, {"id": "02", "text": "second", "to": "b"}],
+        ["no"],
+    ]
+    assert coverage == "  1 of 2 rows read, 1 unread, 1 skipped\n  unread: row 2\n"

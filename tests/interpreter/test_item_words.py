@@ -1,0 +1,200 @@
+"""`rows`, `ask_each`, `combine` and `review_loop`."""
+
+import json
+
+import pytest
+
+from planlang.work import Table
+from planlang_interpreter.words.items.envelope import envelope_of
+from planlang_interpreter.words.table.matching import match_rows, numbers_in
+from planlang_interpreter.workers.schema import Schema
+from tests.support import model
+from tests.support.endpoint import completion, error
+from tests.support.works import tickets
+
+LABEL = '{"enum": ["a", "b", "c"]}'
+ROWS = tickets(8)
+
+
+def answers(*pairs):
+    return {"answers": [{"id": number, "answer": answer} for number, answer in pairs]}
+
+
+def test_a_muddled_batch_gives_each_row_its_own_answer_or_a_failure(studio):
+    first = answers(
+        (8, "c"), ("1", "a"), (3, "a"), (3, "b"), (4, "b"), (4, "b"), (5, "z"), (99, "a"), (7, "c")
+    )
+    second = answers((1, "b"), (6, "a"), (2, "b"), (5, "z"))
+    studio.endpoint.answer = lambda request: first if len(model.items_shown(request)) == 8 else second
+
+    ended = studio.run(f'result = ask_each(rows, "Which?", schema={LABEL})', rows=ROWS)
+
+    assert ended.value == ["a", "b", None, "b", None, "a", "c", "c"]
+    assert [list(model.items_shown(request)) for request in studio.requests()][1:] == [[2, 3, 5, 6]]
+    assert ended.run.status == "partial"
+    assert [failure["reason"] for failure in ended.result.failures] == ["invalid_output"]
+    left_out, misfit = ended.result.coverage["failed"]
+    assert left_out == {"path": "row 3", "cause": "the reply left this item out"}
+    assert misfit["path"] == "row 5"
+    assert "'z' is not one of" in misfit["cause"]
+    assert ended.result.coverage["answered"] == 6
+
+    studio.endpoint.answer = lambda request: answers(*((n, "c") for n in model.items_shown(request)))
+    again = studio.resume(ended, retry_failed=True)
+
+    assert (again.run.status, again.value) == ("completed", ["a", "b", "c", "b", "c", "a", "c", "c"])
+    assert len(studio.requests()) == 3
+    assert [worker.price * 5 for worker in studio.client.list_workers(again.run.id)][-1] == 2
+
+
+@pytest.mark.parametrize(
+    ("bad", "calls"),
+    [("no idea", 2), (completion('{"answers": [', finish_reason="length"), 1), (error(400), 1)],
+)
+def test_a_useless_batch_fails_alone_and_is_asked_again(studio, bad, calls):
+    studio.endpoint.answer = lambda request: bad if '"0008"' in request.text else model.answer(request)
+    ended = studio.run(f'result = ask_each(rows, "Which?", schema={LABEL}, batch=3)', rows=ROWS)
+
+    assert [answer is None for answer in ended.value] == [False] * 6 + [True] * 2
+    assert (ended.run.usage.agents, len(studio.requests())) == (3, 2 + calls)
+    assert [row["path"] for row in ended.result.coverage["failed"]] == ["row 7", "row 8"]
+
+    studio.endpoint.answer = model.answer
+    assert studio.resume(ended, retry_failed=True).run.status == "completed"
+    assert len(studio.requests()) == 3 + calls
+
+
+def test_a_paused_run_shows_the_batches_that_ended(studio):
+    ended = studio.run(f'result = ask_each(rows, "Which?", schema={LABEL}, batch=2)', rows=ROWS, allow="0.4")
+    assert (ended.run.status, len(ended.result.answers)) == ("paused", 2)
+    assert (ended.result.coverage["answered"], len(ended.result.coverage["unread"])) == (4, 4)
+    assert studio.resume(ended, allow=1).run.status == "completed"
+    assert len(studio.requests()) == 4
+
+
+def test_prompts_stay_within_what_the_cost_rules_allow(studio):
+    studio.endpoint.answer = lambda request: "?"
+    studio.run('ask_each(["é"] * 100, "", schema={"type": "null"}, batch=100)\nresult = combine(["é"], "")')
+    first, repair, merge = (request.text for request in studio.requests())
+    lines = [line for line in first.splitlines() if '"é"' in line]
+    assert len(lines) == 100
+    assert max(map(len, lines)) < 40
+    assert max(len(first), len(repair)) - len("\n".join(lines)) < 2000
+    assert len(merge) < 2000
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        {"$defs": {"a": {"type": "integer"}}, "type": "array", "items": {"$ref": "#/$defs/a"}},
+        {"type": ["array", "integer"], "items": {"$ref": "#"}},
+        {"$defs": {"n": {"$anchor": "n", "type": "integer"}}, "items": {"$ref": "#n"}},
+        {"$id": "urn:x", "$defs": {"n": {"type": "integer"}}, "items": {"$ref": "#/$defs/n"}},
+        {"enum": [[1], {"$ref": "#"}]},
+    ],
+)
+def test_a_wrapped_schema_means_the_same(schema):
+    alone, wrapped = Schema.of(schema), envelope_of(Schema.of(schema))
+    values = [[1], ["x"], [[1]], {"$ref": "#"}]
+    verdicts = [not alone.fit(value)[1] for value in values]
+    assert [not wrapped.fit(answers((1, value)))[1] for value in values] == verdicts
+    assert verdicts[:2] == [True, False]
+
+
+TICKETS = tickets(60)
+TABLE = Table(list(TICKETS[0]), [list(row.values()) for row in TICKETS])
+
+
+def rows_behind(items, table=TABLE):
+    found = match_rows(table, json.loads(json.dumps(items)))
+    return [[number for rows in behind for number in numbers_in(table, rows)] for behind in found]
+
+
+@pytest.mark.parametrize(
+    "shape",
+    [
+        lambda row: row,
+        lambda row: row["text"],
+        lambda row: row["id"],
+        lambda row: row["text"].upper(),
+        lambda row: {"message": row["text"], "count": 12},
+        lambda row: f"[{row['channel']}] {row['text']} Thanks.",
+    ],
+)
+def test_items_are_traced_to_their_rows(shape):
+    assert rows_behind([shape(row) for row in TICKETS]) == [[number] for number in range(60)]
+    picked = range(2, 60, 3)
+    for number, found in zip(picked, rows_behind([shape(TICKETS[n]) for n in picked]), strict=True):
+        assert number in found
+        assert {TICKETS[other]["text"] for other in found} == {TICKETS[number]["text"]}
+
+
+def test_cut_texts_are_traced_and_other_items_are_not():
+    table = Table(["text"], [[f"{number} is the number of this long message"] for number in range(5)])
+    assert rows_behind([text[:25] for (text,) in table.rows], table) == [[0], [1], [2], [3], [4]]
+    assert rows_behind(["email", "chat", "phone"]) == []
+    assert rows_behind(["a topic", "another", TICKETS[0]["text"]]) == []
+
+
+def test_many_equal_texts_stay_one_reference_each():
+    table = Table(["text"], [["same"]] * 20_000)
+    found = match_rows(table, ["same"] * 10_000)
+    assert sum(map(len, found)) == 10_000
+    assert len(numbers_in(table, found[0][0])) == 20_000
+
+
+def test_a_sample_leaves_the_other_rows_unread(studio):
+    ended = studio.run(f'result = ask_each(rows[:6], "Which?", schema={LABEL})', rows=ROWS)
+    assert (ended.run.status, ended.result.coverage["unread"]) == ("partial", ["row 7", "row 8"])
+    other = studio.run(f'result = ask_each(["x"], "Which?", schema={LABEL})', rows=ROWS)
+    assert (other.run.status, other.result.coverage["state"]) == ("completed", "untracked")
+
+
+@pytest.mark.parametrize(("count", "workers"), [(0, 0), (1, 1), (3, 1), (4, 3), (10, 7)])
+def test_combine_takes_a_worker_for_each_group_of_each_level(studio, count, workers):
+    ended = studio.run(f'result = combine(range({count}), "Merge.", group=3)')
+    assert (ended.run.usage.agents, ended.value is None) == (workers, count == 0)
+
+
+def test_combine_ends_after_the_level_that_failed(studio):
+    studio.endpoint.answer = lambda request: error(400) if request.last.endswith("\n9") else "merged"
+    ended = studio.run('result = combine(range(10), "Merge.", group=3)')
+    assert (ended.run.status, ended.value, ended.run.usage.agents) == ("partial", None, 4)
+
+
+LOOP = """
+def review(draft):
+    notes = parallel([lambda: parallel([lambda: agent("review " + draft)])[0]])
+    return notes[0] if notes[0] != "fine" else None
+
+def revise(draft, note):
+    agent("revise " + draft)
+    return draft + "+" if note != "hopeless" else None
+
+result = review_loop("d", review, revise, rounds=args["rounds"])
+"""
+
+
+@pytest.mark.parametrize(
+    ("rounds", "replies", "expected"),
+    [
+        (0, {}, ["d", 0, "max_iterations"]),
+        (2, {}, ["d++", 2, "max_iterations"]),
+        (3, {"review d+": "fine"}, ["d+", 2, "completed"]),
+        (3, {"review d+": error(400)}, ["d+", 2, "model_error"]),
+        (3, {"revise d+": error(400)}, ["d+", 2, "model_error"]),
+        (3, {"review d": "hopeless"}, ["d", 1, "model_error"]),
+    ],
+)
+def test_review_loop(studio, rounds, replies, expected):
+    studio.endpoint.answer = lambda request: replies.get(request.last, "do better")
+    ended = studio.run(LOOP, args={"rounds": rounds})
+    assert ended.value == dict(zip(["value", "rounds", "stop_reason"], expected, strict=True))
+
+
+def test_a_failed_reviewer_still_does_not_approve_after_a_resume(studio):
+    studio.endpoint.answer = lambda request: error(400) if request.last == "review d" else "ok"
+    plan = LOOP + 'for n in range(3):\n    agent("then", sample=n)\n'
+    paused = studio.run(plan, args={"rounds": 2}, allow="0.4")
+    assert paused.run.status == "paused"
+    assert studio.resume(paused, allow=5).value["stop_reason"] == "model_error"
