@@ -49,4 +49,13 @@ def worst_case(model: Model, question: Question) -> WorstCase:
 
 def priced_answer(model: Model, answer_id: int, entry: Entry) -> Answer:
     price = call_price(model, entry.input_tokens, entry.output_tokens)
-    return Answer(id=answer_id, text=entry.text, defect=entry.defect, price=amount_text(price))
+    return Answer(
+        id=answer_id,
+        text=entry.text,
+        defect=entry.defect,
+        price=amount_text(price),
+        input_tokens=entry.input_tokens,
+        output_tokens=entry.output_tokens,
+        usage_reported=entry.usage_reported,
+        prompt_bytes=entry.prompt_bytes,
+    )

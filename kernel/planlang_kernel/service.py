@@ -4,16 +4,18 @@ import asyncio
 import time
 from collections.abc import AsyncIterator, Iterable, Iterator
 from contextlib import aclosing
+from decimal import Decimal
 from typing import TypeVar
 
 from google.protobuf.message import Message
 
-from planlang_kernel.questions import ledger_key, priced_answer
+from planlang_kernel.questions import ledger_key, priced_answer, worst_case
 from planlang_kernel.recordings import read_recording, write_recording
 from planlang_kernel.runs.drive import drive
 from planlang_kernel.runs.registry import Registry
-from planlang_kernel.store import Store, calls, ledger, progress, runs, upkeep, works
+from planlang_kernel.store import Store, calls, ledger, observations, progress, runs, upkeep, works
 from planlang_kernel.works import check_work
+from planlang_proto.amounts import amount_text, call_price
 from planlang_proto.errors import invalid, not_found
 from planlang_proto.parts import join_work, work_parts
 from planlang_proto.serving import Context
@@ -106,15 +108,36 @@ class KernelService(KernelServicer):
         return pb.LoadOutcomeResponse(outcome_json=await self._store.read_much(runs.outcome, request.run_id))
 
     async def LookUp(self, request: pb.LookUpRequest, context: Context) -> pb.LookUpResponse:
-        answers, models = {}, dict(self._settings.models)
+        answers, worst_prices, models = {}, {}, dict(self._settings.models)
         for index, question in enumerate(request.questions):
             if (model := models.get(question.model)) and (
                 held := self._store.read(ledger.newest, ledger_key(model, question, request.replicate))
             ):
                 answers[index] = priced_answer(model, *held)
+            elif model:
+                worst_prices[index] = amount_text(worst_case(model, question).price)
             if (index + 1) % _LOOKUPS_AT_ONCE == 0:
                 await asyncio.sleep(0)  # Other runs go on meanwhile.
-        return pb.LookUpResponse(answers=answers)
+        return pb.LookUpResponse(answers=answers, worst_prices=worst_prices)
+
+    async def AppraiseLedger(
+        self, request: pb.AppraiseLedgerRequest, context: Context
+    ) -> pb.AppraiseLedgerResponse:
+        # Roles may share a model, and its answers, at different prices.
+        worth: dict[tuple[str, str], Decimal] = {}
+        for model in (model for role, model in self._settings.models.items() if role in request.roles):
+            name = model.endpoint_identity, model.name
+            count, *tokens = await self._store.read_much(ledger.totals, *name, request.replicate)
+            price = call_price(model, *tokens) + (count - 1) * call_price(model, 0, 0)
+            worth[name] = max(price, worth.get(name, price))
+        return pb.AppraiseLedgerResponse(worth=amount_text(sum(worth.values(), Decimal(0))))
+
+    async def LoadObservations(
+        self, request: pb.LoadObservationsRequest, context: Context
+    ) -> pb.LoadObservationsResponse:
+        return pb.LoadObservationsResponse(
+            observations=await self._store.read_much(observations.newest, request)
+        )
 
     async def LoadKeptPlan(
         self, request: pb.LoadKeptPlanRequest, context: Context

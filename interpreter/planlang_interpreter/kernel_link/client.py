@@ -1,18 +1,25 @@
 """Reading from the kernel."""
 
 import json
+from collections.abc import Iterable
+from decimal import Decimal
 from typing import Any
 
 import grpc
 
 from planlang.work import Folder, Table, Work
+from planlang_interpreter.workers.habits import History
+from planlang_interpreter.workers.observations import Observed
 from planlang_proto.parts import join_work
 from planlang_proto.v1 import kernel_pb2 as pb
 from planlang_proto.v1.kernel_pb2_grpc import KernelStub
 from planlang_proto.v1.run_pb2 import Run
-from planlang_proto.v1.settings_pb2 import Settings
+from planlang_proto.v1.settings_pb2 import Model, Settings
 
 Skipped = list[dict[str, str]]
+
+# Enough for rates within a few percent, and few enough to follow a model that changes.
+_RECENT_WORKERS = 500
 
 
 class Kernel:
@@ -41,6 +48,19 @@ class Kernel:
             skipped = [{"path": file.path, "reason": file.reason} for file in stored.skipped]
             self._last_work = work_id, work, skipped
         return self._last_work[1:]
+
+    async def history(self, model: Model, words: Iterable[str]) -> History:
+        request = pb.LoadObservationsRequest(
+            endpoint_identity=model.endpoint_identity, model=model.name, kinds=words, most=_RECENT_WORKERS
+        )
+        by_word: dict[str, list[Observed]] = {}
+        for observation in (await self.stub.LoadObservations(request)).observations:
+            by_word.setdefault(observation.kind, []).append(Observed.from_json(observation.json))
+        return History(by_word)
+
+    async def ledger_worth(self, roles: Iterable[str], replicate: int) -> Decimal:
+        request = pb.AppraiseLedgerRequest(roles=roles, replicate=replicate)
+        return Decimal((await self.stub.AppraiseLedger(request)).worth)
 
     async def journal(self, run_id: str) -> list[dict[str, Any]]:
         responses = self.stub.LoadJournal(pb.LoadJournalRequest(run_id=run_id))

@@ -10,6 +10,7 @@ import grpc
 
 from planlang_interpreter.kernel_link.client import Kernel
 from planlang_interpreter.text import sendable
+from planlang_interpreter.workers.conversation import Conversation
 from planlang_interpreter.workers.models import Call, Halted, Reply
 from planlang_proto.amounts import call_price
 from planlang_proto.v1 import kernel_pb2 as pb
@@ -60,10 +61,25 @@ class Drive:
         if reply.HasField("answer"):
             return Reply.of(reply.answer)
         # `budget()` counts every asking, so that a plan that loops on it ends even if all its workers fail.
-        return Reply(call_price(self.run.settings.models[call.worker.model], 0, 0), failure=reply.failure)
+        price = call_price(self.run.settings.models[call.worker.model], 0, 0)
+        return Reply(price, failure=reply.failure, written_off=reply.written_off)
 
     def announce(self, worker: Worker) -> None:
         self._send(pb.Command(worker=worker))
+
+    def observe(self, conversation: Conversation, failed: bool) -> None:
+        if not (seen := conversation.observed(failed)):
+            return
+        worker, (answer_id, observed) = conversation.worker, seen
+        model = self.run.settings.models[worker.model]
+        observation = pb.Observation(
+            endpoint_identity=model.endpoint_identity,
+            model=model.name,
+            kind=worker.word,
+            answer_id=answer_id,
+            json=observed.to_json(),
+        )
+        self._send(pb.Command(observation=observation))
 
     def append(self, entry: dict[str, Any]) -> None:
         self._send(pb.Command(journal=pb.JournalEntry(json=json.dumps(entry, separators=(",", ":")))))

@@ -1,27 +1,38 @@
-"""Checking and rehearsing one plan."""
+"""Checking, bounding and rehearsing one plan, in that order."""
+
+import asyncio
 
 from planlang.checker import Checked, check
-from planlang.compiler import compile_plan
-from planlang_interpreter.execution.execution import PlanFailed
 from planlang_interpreter.kernel_link.client import Kernel
-from planlang_interpreter.planning.rehearsal import rehearse
+from planlang_interpreter.planning.bounds import cost_message
+from planlang_interpreter.planning.floors import floor_problem
+from planlang_interpreter.planning.rehearsal.passes import rehearse
 from planlang_interpreter.planning.scene import context_of
 from planlang_interpreter.text import sendable
 from planlang_interpreter.words.family import Scene
 from planlang_proto.v1.run_pb2 import Diagnostic, Quote, Severity
 
-REHEARSAL_ERROR, REHEARSAL_LIMIT = "rehearsal-error", "rehearsal-limit"
+
+async def check_in_scene(scene: Scene, plan: str) -> Checked:
+    """On large work this takes a while, and other runs go on meanwhile."""
+    return await asyncio.to_thread(check, plan, context_of(scene))
 
 
-async def assess(kernel: Kernel, scene: Scene, plan: str, replicate: int) -> Quote:
+async def assess(kernel: Kernel, scene: Scene, plan: str, replicate: int, replay: bool = False) -> Quote:
     """The quote has an estimate only if the plan is fit to run."""
-    checked = check(plan, context_of(scene))
+    checked = await check_in_scene(scene, plan)
     quote = Quote(plan=plan, diagnostics=diagnostics_of(checked))
-    if checked.ok:
-        try:
-            quote.estimate.CopyFrom(await rehearse(kernel, scene, compile_plan(checked), replicate))
-        except PlanFailed as failure:
-            quote.diagnostics.append(_diagnostic_of(failure))
+    if not checked.ok:
+        return quote
+    if checked.cost:
+        quote.cost.CopyFrom(cost_message(checked.cost))
+        if problem := await floor_problem(kernel, scene, checked.cost, replicate, replay):
+            quote.diagnostics.append(problem)
+            return quote
+    estimate, problems = await rehearse(kernel, scene, checked, replicate)
+    quote.diagnostics.extend(problems)
+    if estimate:
+        quote.estimate.CopyFrom(estimate)
     return quote
 
 
@@ -42,18 +53,3 @@ def diagnostics_of(checked: Checked) -> list[Diagnostic]:
 
 def errors_of(quote: Quote) -> list[Diagnostic]:
     return [found for found in quote.diagnostics if found.severity == Severity.SEVERITY_ERROR]
-
-
-def _diagnostic_of(failure: PlanFailed) -> Diagnostic:
-    return Diagnostic(
-        severity=Severity.SEVERITY_ERROR,
-        code=REHEARSAL_LIMIT if failure.at_limit else REHEARSAL_ERROR,
-        line=failure.line or 1,
-        column=1,
-        message=sendable(f"in a rehearsal with made-up answers, {failure.message}"),
-        help=(
-            "do less work in the plan itself"
-            if failure.at_limit
-            else "make this line work for any answer that the schema allows, and for a failed worker"
-        ),
-    )

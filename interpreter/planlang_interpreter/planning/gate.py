@@ -2,11 +2,19 @@
 
 from decimal import Decimal
 
-from planlang_interpreter.planning.assessment import REHEARSAL_LIMIT, errors_of
+from planlang_interpreter.planning.assessment import errors_of
+from planlang_interpreter.planning.floors import OVER_BUDGET, TOO_MANY_WORKERS
+from planlang_interpreter.planning.rehearsal.mishaps import REHEARSAL_INCOMPLETE, REHEARSAL_LIMIT
 from planlang_interpreter.words.family import Scene
 from planlang_proto.amounts import amount_text
 from planlang_proto.v1.kernel_pb2 import Stop
 from planlang_proto.v1.run_pb2 import PlanOrigin, Quote, RunStatus, StopReason
+
+_REASONS = {
+    REHEARSAL_LIMIT: StopReason.STOP_REASON_RESOURCE_LIMIT,
+    TOO_MANY_WORKERS: StopReason.STOP_REASON_MAX_AGENTS,
+    OVER_BUDGET: StopReason.STOP_REASON_MAX_COST,
+}
 
 
 def automatic_limit(scene: Scene) -> Decimal:
@@ -18,11 +26,12 @@ def refusal(quote: Quote, scene: Scene, spent: Decimal) -> Stop | None:
     """`spent` is what the lead has cost."""
     refused = RunStatus.RUN_STATUS_REFUSED
     if errors := errors_of(quote):
-        at_limit = errors[0].code == REHEARSAL_LIMIT
-        reason = StopReason.STOP_REASON_RESOURCE_LIMIT if at_limit else StopReason.STOP_REASON_PLAN_ERROR
+        first = errors[0]
+        reason = _REASONS.get(first.code, StopReason.STOP_REASON_PLAN_ERROR)
+        advice = f": {first.help}" if first.code in (TOO_MANY_WORKERS, OVER_BUDGET) else ""
         more = f" (and {len(errors) - 1} more)" if len(errors) > 1 else ""
         return Stop(
-            status=refused, reason=reason, message=f"line {errors[0].line}: {errors[0].message}{more}"
+            status=refused, reason=reason, message=f"line {first.line}: {first.message}{advice}{more}"
         )
     if quote.origin == PlanOrigin.PLAN_ORIGIN_LEAD and not quote.estimate.agents:
         message = "the plan starts no worker, so it can't do the job"
@@ -36,6 +45,16 @@ def refusal(quote: Quote, scene: Scene, spent: Decimal) -> Stop | None:
 def hold(quote: Quote, scene: Scene, spent: Decimal) -> Stop | None:
     """For a run that no person has approved."""
     limit, to_pay = automatic_limit(scene), Decimal(quote.estimate.to_pay)
+    if any(found.code == REHEARSAL_INCOMPLETE for found in quote.diagnostics):
+        ceiling = quote.estimate.ceiling
+        if ceiling and spent + Decimal(ceiling) <= limit:
+            return None
+        most = f"may cost {ceiling} {scene.settings.unit}" if ceiling else "has no ceiling"
+        message = (
+            f"the rehearsal did not reach the plan's end, and the plan {most}{_lead(spent)}, "
+            f"so it may go above the automatic limit of {amount_text(limit)}"
+        )
+        return Stop(status=RunStatus.RUN_STATUS_HELD, message=message)
     if not to_pay or spent + to_pay <= limit:
         return None
     message = f"{_cost(quote, scene, spent)}, which is above the automatic limit of {amount_text(limit)}"
@@ -43,5 +62,8 @@ def hold(quote: Quote, scene: Scene, spent: Decimal) -> Stop | None:
 
 
 def _cost(quote: Quote, scene: Scene, spent: Decimal) -> str:
-    lead = f", after {amount_text(spent)} for the lead" if spent else ""
-    return f"the plan is expected to cost {quote.estimate.to_pay} {scene.settings.unit}{lead}"
+    return f"the plan is expected to cost {quote.estimate.to_pay} {scene.settings.unit}{_lead(spent)}"
+
+
+def _lead(spent: Decimal) -> str:
+    return f", after {amount_text(spent)} for the lead" if spent else ""

@@ -4,6 +4,7 @@ import re
 from collections.abc import Awaitable, Callable
 
 from planlang.sheet import language_sheet
+from planlang_interpreter.planning.assessment import errors_of
 from planlang_interpreter.planning.gate import refusal
 from planlang_interpreter.planning.scene import context_of
 from planlang_interpreter.text import clip, prompt
@@ -56,10 +57,11 @@ def plan_in(reply: str) -> str:
 def _problems(quote: Quote, scene: Scene, conversation: Conversation) -> list[str]:
     # The lead's full price, not what was paid for it: a repeat must ask the same questions.
     refused = refusal(quote, scene, conversation.price)
-    if not quote.HasField("estimate"):
-        ordered = sorted(quote.diagnostics, key=lambda found: found.severity)
-        return [
-            f"line {found.line}, column {found.column}: {found.message}. Fix: {found.help}"
-            for found in ordered
-        ]
-    return [refused.message] if refused else []
+    if not refused:
+        return []
+    listed = [
+        f"{'' if found in errors_of(quote) else 'warning: '}line {found.line}, column {found.column}: "
+        f"{found.message.rstrip('.')}. Fix: {found.help}"
+        for found in sorted(quote.diagnostics, key=lambda found: found.severity)
+    ]
+    return listed if errors_of(quote) else [refused.message, *listed]

@@ -64,7 +64,7 @@ class Quoting:
         return quote
 
     async def _assess(self, plan: str, origin: PlanOrigin.ValueType = PlanOrigin.PLAN_ORIGIN_LEAD) -> Quote:
-        quote = await assess(self._kernel, self._scene, plan, self._order.replicate)
+        quote = await assess(self._kernel, self._scene, plan, self._order.replicate, self._order.replay)
         quote.origin = origin
         return quote
 

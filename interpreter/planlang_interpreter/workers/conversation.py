@@ -5,8 +5,10 @@ from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
 
+from planlang.work.tokens import size_of
 from planlang_interpreter.text import clip, prompt, sendable
 from planlang_interpreter.workers.models import Call, Models, Reply
+from planlang_interpreter.workers.observations import Observed, count_entries, mark
 from planlang_interpreter.workers.replies import read_json
 from planlang_interpreter.workers.schema import Schema
 from planlang_interpreter.workers.stand_in import StandIn
@@ -14,6 +16,7 @@ from planlang_proto.v1.kernel_pb2 import Question
 from planlang_proto.v1.run_pb2 import ChatMessage, StopReason, Worker
 
 _LISTED_PROBLEMS_BYTES = 3000
+_ANY_LISTING = Schema.of({"type": ["object", "array"]})
 
 
 class WorkerFailed(Exception):
@@ -40,11 +43,34 @@ class Conversation:
         self.price = Decimal(0)
         self.newest_answer_id = 0
         self._models, self._sample, self._newer_than = models, sample, newer_than
+        self.facts: Callable[[], Any] = lambda: None
+        """Gives what the word wants its stand-in to know of this worker: a small JSON value."""
         self._turns = 0
+        self._replies: list[tuple[Reply, Schema | None]] = []
 
     def start_afresh(self, newer_than: int) -> None:
         """From here on, pass over old answers. Their price is forgotten: a later run won't meet them."""
         self._newer_than, self.price = newer_than, Decimal(0)
+        self._replies = []
+
+    def observed(self, failed: bool) -> tuple[int, Observed] | None:
+        """Its first answer's id, and what to remember of it, if it made a call."""
+        if not self._replies:
+            return None
+        first, schema = self._replies[0]
+        value = read_json(first.text, _ANY_LISTING)[0] if schema else first.text
+        entries, lists = count_entries(value)
+        return first.answer_id, Observed(
+            shape=mark(schema.text if schema else ""),
+            answers=sum(not reply.failure for reply, _ in self._replies),
+            usage=first.usage,
+            answer_bytes=size_of(first.text),
+            entries=None if value is None else entries,
+            lists=lists,
+            failed=failed,
+            written_off=any(reply.written_off for reply, _ in self._replies),
+            facts=self.facts(),
+        )
 
     async def ask(
         self, messages: Sequence[ChatMessage], pretend: Callable[[StandIn], Any], schema: Schema | None = None
@@ -58,6 +84,7 @@ class Conversation:
         )
         self._turns += 1
         reply = await self._models.ask(Call(self.worker, self._turns, question, self._newer_than, pretend))
+        self._replies.append((reply, schema))
         self.price += reply.price
         self.newest_answer_id = max(self.newest_answer_id, reply.answer_id)
         if reply.failure:
@@ -75,7 +102,7 @@ class Conversation:
         find_problems: Callable[[Any], list[str]] = lambda _: [],
     ) -> Any:
         """A value that fits the schema and has no other problems, after at most one repair call."""
-        pretend = pretend or (lambda stand_in: stand_in.value(schema.value))
+        pretend = pretend or (lambda stand_in: stand_in.answer(schema))
         drafts: list[Any] = []
         for _ in ("answer", "repair"):
             try:

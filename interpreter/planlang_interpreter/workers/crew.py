@@ -33,8 +33,19 @@ def in_journal(worker_id: str, journal: int) -> str:
 
 
 class Crew:
-    def __init__(self, models: Models, max_agents: int, journal: int = 1, last_answer_id: int = 0) -> None:
-        """In a journal after the first, bad answers up to `last_answer_id` are asked for again."""
+    def __init__(
+        self,
+        models: Models,
+        max_agents: int,
+        journal: int = 1,
+        last_answer_id: int = 0,
+        observe: Callable[[Conversation, bool], None] = lambda *_: None,
+    ) -> None:
+        """In a journal after the first, bad answers up to `last_answer_id` are asked for again.
+
+        `observe` gets each worker that has ended, and whether it failed.
+        """
+        self._observe = observe
         self._models, self._max_agents = models, max_agents
         self._journal, self._last_answer_id = journal, last_answer_id
         self._ids: set[str] = set()
@@ -55,6 +66,7 @@ class Crew:
                 outcome = await _attempt(job, conversation)
             failure = outcome.message if isinstance(outcome, WorkerFailed) else ""
             self._models.announce(ended(conversation, failure))
+            self._observe(conversation, bool(failure))
             return Done(worker.id, conversation.price, outcome)
 
     def _enlist(self, worker: Worker) -> None:

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Protocol
 
+from planlang_interpreter.workers.observations import Usage
 from planlang_interpreter.workers.stand_in import StandIn
 from planlang_proto.v1.kernel_pb2 import Answer, Question, Stop
 from planlang_proto.v1.run_pb2 import Worker
@@ -39,10 +40,14 @@ class Reply:
     """Why there is no answer."""
     pretended: bool = False
     """Made up, and so taken as valid: a stand-in can't match every pattern."""
+    usage: Usage | None = None
+    written_off: bool = False
+    """There is no answer, yet the call was charged its worst case."""
 
     @classmethod
     def of(cls, answer: Answer) -> "Reply":
-        return cls(Decimal(answer.price), answer.text, answer.id, answer.defect)
+        usage = Usage(answer.prompt_bytes, answer.input_tokens, answer.output_tokens, answer.usage_reported)
+        return cls(Decimal(answer.price), answer.text, answer.id, answer.defect, usage=usage)
 
 
 class Models(Protocol):

@@ -36,7 +36,10 @@ class Schema:
         try:
             Draft202012Validator.check_schema(self.value)
             resource = DRAFT202012.create_resource(self.value)
-            _resolve_references(resource, Registry().resolver_with_root(resource))
+            self.resolver = (
+                Registry().with_resource(resource.id() or "", resource).crawl().resolver(resource.id() or "")
+            )
+            _resolve_references(resource, self.resolver)
         except SchemaError as error:
             raise BadSchema(f"invalid schema at {error.json_path}: {clip(error.message, 300)}") from None
         except Unresolvable as error:
@@ -59,6 +62,10 @@ class Schema:
             return value, list(islice(self._problems(value), _MAX_PROBLEMS))
         except RecursionError:
             return value, ["the answer is nested too deeply, or the schema refers to itself without end"]
+
+    def allows(self, value: Any, part: Any, resolver: Any) -> bool:
+        """Whether a value fits one part of the schema, whose references `resolver` follows."""
+        return next(self._validator.descend(value, part, resolver=resolver), None) is None
 
     def _problems(self, value: Any) -> Iterator[str]:
         for error in self._validator.iter_errors(value):

@@ -1,92 +1,66 @@
 """Made-up answers for a rehearsal."""
 
-import math
+from collections.abc import Callable
+from dataclasses import dataclass, field
 from random import Random
-from typing import Any
+from typing import Any, TypeVar
 
-_WORDS = ["the", "value", "check", "order", "first", "result", "list", "case", "input", "state", "limit"]
-_USUAL_ITEMS = 3
-_USUAL_FIELD_BYTES = 60
+from planlang_interpreter.workers.examples.strings import prose
+from planlang_interpreter.workers.examples.values import USUAL_ITEMS, Example
+from planlang_interpreter.workers.habits import Habit
+from planlang_interpreter.workers.sampling import Draws
+from planlang_interpreter.workers.schema import Schema
+
+T = TypeVar("T")
+
+ANYWHERE = ""
 _USUAL_TEXT_BYTES = 1200
-_MAX_DEPTH = 8
+
+
+@dataclass
+class Script:
+    """What the answers of one pass through a plan have in common."""
+
+    largest: bool = False
+    """Every answer is to be as large as it may be, rather than likely."""
+    draws: Draws = field(default_factory=Draws)
+    guesses: set[str] = field(default_factory=set)
+    """The fields that hold something which only a real model could get right, or `ANYWHERE`."""
+    _memories: dict[Callable[[], Any], Any] = field(default_factory=dict)
+
+    def memory(self, kind: Callable[[], T]) -> T:
+        """A word's notes on what it has made up so far."""
+        if kind not in self._memories:
+            self._memories[kind] = kind()
+        memory: T = self._memories[kind]
+        return memory
 
 
 class StandIn:
-    """Its choices follow from the question, so a rehearsal gives the same figures each time."""
+    """Answers one question. Its choices follow from the questions, so a rehearsal gives the same figures."""
 
-    def __init__(self, random: Random) -> None:
-        self.random = random
+    def __init__(self, random: Random, script: Script, habit: Habit) -> None:
+        self.random, self.script, self.habit = random, script, habit
 
-    def count(self, mean: float, most: int) -> int:
-        """A whole number with this mean, before the cap."""
-        return min(most, math.floor(mean + self.random.random()))
-
-    def text(self, size: int = _USUAL_TEXT_BYTES) -> str:
-        return " ".join(self.random.choices(_WORDS, k=size // 3 + 1))[:size]
+    def text(self, size: int = _USUAL_TEXT_BYTES, field: str = ANYWHERE) -> str:
+        """With `field`, a plan can only get at the text under that name."""
+        self.script.guesses.add(field)
+        return prose(size, self.random)
 
     def value(self, schema: Any) -> Any:
-        """A value of the schema's shape."""
-        return self._value(schema, schema, 0)
+        """A value that fits the schema, if a bounded search finds one."""
+        return self._example(Schema.of(schema), USUAL_ITEMS)
 
-    def _value(self, schema: Any, root: Any, depth: int) -> Any:
-        if not isinstance(schema, dict) or depth > 4 * _MAX_DEPTH:
-            return self.text(_USUAL_FIELD_BYTES)
-        schema = self._merged(schema, root)
-        if "const" in schema:
-            return schema["const"]
-        if schema.get("enum"):
-            return self.random.choice(schema["enum"])
-        match self._kind(schema):
-            case "object":
-                fields = schema.get("properties", {})
-                names = {
-                    **(fields if depth < _MAX_DEPTH else {}),
-                    **dict.fromkeys(schema.get("required", ())),
-                }
-                return {name: self._value(fields.get(name), root, depth + 1) for name in names}
-            case "array":
-                first = schema.get("prefixItems", [])
-                usual = len(first) or (_USUAL_ITEMS if depth < 4 else 0)
-                count = min(max(usual, schema.get("minItems", 0)), schema.get("maxItems", 1000), 1000)
-                parts = [*first, *[schema.get("items")] * int(count)][: int(count)]
-                return [self._value(part, root, depth + 1) for part in parts]
-            case "integer" | "number" as kind:
-                low = schema.get("minimum", schema.get("exclusiveMinimum", -1) + 1)
-                high = schema.get("maximum", schema.get("exclusiveMaximum", low + 11) - 1)
-                number = self.random.uniform(min(low, high), high)
-                return round(number) if kind == "integer" else round(number, 2)
-            case "boolean":
-                return self.random.random() < 0.5
-            case "null":
-                return None
-        size = min(max(_USUAL_FIELD_BYTES, schema.get("minLength", 0)), schema.get("maxLength", 10_000))
-        return self.text(int(size))
+    def answer(self, schema: Schema) -> Any:
+        """A whole answer, with lists as long as the model's earlier ones for this schema."""
+        length = self.habit.list_length
+        return self._example(
+            schema, USUAL_ITEMS if length is None else self.script.draws.whole(schema.text, length)
+        )
 
-    def _merged(self, schema: dict[str, Any], root: Any) -> dict[str, Any]:
-        """The schema with its reference, its `allOf` and one of its alternatives folded in."""
-        merged: dict[str, Any] = {}
-        pending = [schema]
-        for _ in range(100):
-            if not pending:
-                break
-            part = pending.pop()
-            if not isinstance(part, dict):
-                continue
-            fields = {**merged.get("properties", {}), **part.get("properties", {})}
-            required = [*merged.get("required", ()), *part.get("required", ())]
-            merged |= part | ({"properties": fields, "required": required} if fields or required else {})
-            pending += part.get("allOf", [])
-            pending += [self.random.choice(part[key]) for key in ("anyOf", "oneOf") if key in part]
-            if "$ref" in part:
-                pending.append(_target(part["$ref"], root))
-        return merged
-
-    def _kind(self, schema: dict[str, Any]) -> str:
-        kind = schema.get("type") or ("object" if "properties" in schema else "array" * ("items" in schema))
-        return str(self.random.choice(kind) if isinstance(kind, list) else kind)
-
-
-def _target(reference: str, root: Any) -> Any:
-    for name in reference.split("/")[1:]:
-        root = root.get(name.replace("~1", "/").replace("~0", "~")) if isinstance(root, dict) else None
-    return root
+    def _example(self, schema: Schema, items: int) -> Any:
+        example = Example(schema, self.random, self.script.largest, items)
+        value = example.make()
+        if example.guessed:
+            self.script.guesses.add(ANYWHERE)
+        return value

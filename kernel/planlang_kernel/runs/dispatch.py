@@ -173,7 +173,7 @@ class Dispatcher:
         price = call_price(call.model, entry.input_tokens, entry.output_tokens)
         record = CallRecord(call.ask, call.key)
         answer_id = await self._store.write(
-            calls.settle_answered, reservation, session.hold.run_id, record, entry, price
+            calls.settle_answered, reservation, session.hold.run_id, record, entry, price, session.replicate
         )
         session.reply(Reply(id=call.ask.id, answer=priced_answer(call.model, answer_id, entry)))
         if price > call.worst.price:
@@ -200,7 +200,7 @@ class Dispatcher:
             calls.settle_unanswered, reservation, session.hold.run_id, record, fault.billable
         )
         if failure:
-            session.reply(Reply(id=call.ask.id, failure=failure))
+            session.reply(Reply(id=call.ask.id, failure=failure, written_off=fault.billable))
             sharers, call.sharers = call.sharers, []
             for sharer, ask in sharers:
                 if not sharer.halted.is_set():

@@ -54,10 +54,16 @@ def reserve(db: Connection, hold: Hold, call: CallRecord, amount: Decimal) -> in
 
 
 def settle_answered(
-    db: Connection, reservation: int, run_id: str, call: CallRecord, entry: ledger.Entry, price: Decimal
+    db: Connection,
+    reservation: int,
+    run_id: str,
+    call: CallRecord,
+    entry: ledger.Entry,
+    price: Decimal,
+    replicate: int,
 ) -> int:
     """Returns the answer's id."""
-    answer_id = ledger.add(db, entry)
+    answer_id = ledger.add(db, entry, replicate)
     tokens = (entry.input_tokens, entry.output_tokens) if entry.usage_reported else (0, 0)
     db.execute("DELETE FROM reservations WHERE id = ?", (reservation,))
     db.execute(

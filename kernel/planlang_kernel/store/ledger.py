@@ -24,7 +24,7 @@ class Entry(NamedTuple):
 
 
 _COLUMNS = ", ".join(Entry._fields)
-_INSERT = f"INSERT INTO answers ({_COLUMNS}, imported, created) VALUES ({'?, ' * len(Entry._fields)}?, ?)"
+_INSERT = f"INSERT INTO answers ({_COLUMNS}, replicate, created) VALUES ({'?, ' * len(Entry._fields)}?, ?)"
 _NEWEST = f"SELECT id, {_COLUMNS} FROM answers WHERE key = ? ORDER BY id DESC LIMIT 1"
 
 
@@ -33,8 +33,9 @@ def newest(db: Connection, key: str) -> tuple[int, Entry] | None:
     return (rows[0][0], _entry(rows[0])) if rows else None
 
 
-def add(db: Connection, entry: Entry, *, imported: bool = False) -> int:
-    return db.execute(_INSERT, (*entry, imported, time.time())).lastrowid or 0
+def add(db: Connection, entry: Entry, replicate: int | None) -> int:
+    """The replicate of an imported answer is not known."""
+    return db.execute(_INSERT, (*entry, replicate, time.time())).lastrowid or 0
 
 
 def add_missing(db: Connection, entries: Iterable[Entry]) -> Imported:
@@ -43,9 +44,19 @@ def add_missing(db: Connection, entries: Iterable[Entry]) -> Imported:
         if newest(db, entry.key):
             outcome.already_held += 1
         else:
-            add(db, entry, imported=True)
+            add(db, entry, replicate=None)
             outcome.added += 1
     return outcome
+
+
+def totals(db: Connection, endpoint: str, model: str, replicate: int) -> tuple[int, int, int]:
+    """The answers of a model that a run of this replicate may meet, and their input and output tokens."""
+    [(count, input_tokens, output_tokens)] = db.execute(
+        "SELECT count(*), total(input_tokens), total(output_tokens) FROM answers "
+        "WHERE endpoint = ? AND model = ? AND (imported OR replicate = ?)",
+        (endpoint, model, replicate),
+    )
+    return count, int(input_tokens), int(output_tokens)
 
 
 def last_id(db: Connection) -> int:

@@ -60,6 +60,7 @@ def prune(db: Connection, before: float, live: Collection[str], dry_run: bool) -
     answers = db.execute(
         "DELETE FROM answers WHERE created < ? AND key NOT IN (SELECT key FROM calls)", (before,)
     )
+    db.execute("DELETE FROM observations WHERE answer IS NULL AND created < ?", (before,))
     works = db.execute(
         "DELETE FROM works WHERE stored < ? AND id NOT IN (SELECT work FROM runs WHERE work IS NOT NULL)",
         (before,),

@@ -67,6 +67,10 @@ class Answer(_message.Message):
     TEXT_FIELD_NUMBER: _builtins.int
     DEFECT_FIELD_NUMBER: _builtins.int
     PRICE_FIELD_NUMBER: _builtins.int
+    INPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    OUTPUT_TOKENS_FIELD_NUMBER: _builtins.int
+    USAGE_REPORTED_FIELD_NUMBER: _builtins.int
+    PROMPT_BYTES_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Ids only go up. A question's newest answer is the one that the ledger gives."""
     text: _builtins.str
@@ -75,6 +79,11 @@ class Answer(_message.Message):
     """Why it can't be used: it is cut off, blank or refused, or the endpoint cut the prompt. Else empty."""
     price: _builtins.str
     """At the run's prices, whether or not it was paid for now."""
+    input_tokens: _builtins.int
+    """If the endpoint reported no usage, the tokens are the worst case."""
+    output_tokens: _builtins.int
+    usage_reported: _builtins.bool
+    prompt_bytes: _builtins.int
     def __init__(
         self,
         *,
@@ -82,10 +91,14 @@ class Answer(_message.Message):
         text: _builtins.str = ...,
         defect: _builtins.str = ...,
         price: _builtins.str = ...,
+        input_tokens: _builtins.int = ...,
+        output_tokens: _builtins.int = ...,
+        usage_reported: _builtins.bool = ...,
+        prompt_bytes: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["defect", b"defect", "id", b"id", "price", b"price", "text", b"text"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["defect", b"defect", "id", b"id", "input_tokens", b"input_tokens", "output_tokens", b"output_tokens", "price", b"price", "prompt_bytes", b"prompt_bytes", "text", b"text", "usage_reported", b"usage_reported"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -240,6 +253,7 @@ class Command(_message.Message):
     NOTE_FIELD_NUMBER: _builtins.int
     SET_QUOTE_FIELD_NUMBER: _builtins.int
     FINISH_FIELD_NUMBER: _builtins.int
+    OBSERVATION_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def create(self) -> Global___Create: ...
     @_builtins.property
@@ -258,6 +272,8 @@ class Command(_message.Message):
     def set_quote(self) -> Global___SetQuote: ...
     @_builtins.property
     def finish(self) -> Global___Finish: ...
+    @_builtins.property
+    def observation(self) -> Global___Observation: ...
     def __init__(
         self,
         *,
@@ -269,12 +285,13 @@ class Command(_message.Message):
         note: Global___Note | None = ...,
         set_quote: Global___SetQuote | None = ...,
         finish: Global___Finish | None = ...,
+        observation: Global___Observation | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _typing.Literal["ask", b"ask", "create", b"create", "finish", b"finish", "journal", b"journal", "kind", b"kind", "note", b"note", "reopen", b"reopen", "set_quote", b"set_quote", "worker", b"worker"]  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["ask", b"ask", "create", b"create", "finish", b"finish", "journal", b"journal", "kind", b"kind", "note", b"note", "observation", b"observation", "reopen", b"reopen", "set_quote", b"set_quote", "worker", b"worker"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["ask", b"ask", "create", b"create", "finish", b"finish", "journal", b"journal", "kind", b"kind", "note", b"note", "reopen", b"reopen", "set_quote", b"set_quote", "worker", b"worker"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["ask", b"ask", "create", b"create", "finish", b"finish", "journal", b"journal", "kind", b"kind", "note", b"note", "observation", b"observation", "reopen", b"reopen", "set_quote", b"set_quote", "worker", b"worker"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["create", "reopen", "ask", "worker", "journal", "note", "set_quote", "finish"]  # noqa: Y015
+    _WhichOneofReturnType_kind: _TypeAlias = _typing.Literal["create", "reopen", "ask", "worker", "journal", "note", "set_quote", "finish", "observation"]  # noqa: Y015
     _WhichOneofArgType_kind: _TypeAlias = _typing.Literal["kind", b"kind"]  # noqa: Y015
     def WhichOneof(self, oneof_group: _WhichOneofArgType_kind) -> _WhichOneofReturnType_kind | None: ...
 
@@ -410,6 +427,41 @@ class JournalEntry(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___JournalEntry: _TypeAlias = JournalEntry  # noqa: Y015
+
+@_typing.final
+class Observation(_message.Message):
+    """What the interpreter wants to remember of a worker, for later estimates. The kernel doesn't read it."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENDPOINT_IDENTITY_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    KIND_FIELD_NUMBER: _builtins.int
+    ANSWER_ID_FIELD_NUMBER: _builtins.int
+    JSON_FIELD_NUMBER: _builtins.int
+    endpoint_identity: _builtins.str
+    model: _builtins.str
+    """The model's name."""
+    kind: _builtins.str
+    answer_id: _builtins.int
+    """The worker's first answer, or 0 if it got none. An answer is observed once, and an imported one never."""
+    json: _builtins.str
+    def __init__(
+        self,
+        *,
+        endpoint_identity: _builtins.str = ...,
+        model: _builtins.str = ...,
+        kind: _builtins.str = ...,
+        answer_id: _builtins.int = ...,
+        json: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer_id", b"answer_id", "endpoint_identity", b"endpoint_identity", "json", b"json", "kind", b"kind", "model", b"model"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___Observation: _TypeAlias = Observation  # noqa: Y015
 
 @_typing.final
 class Note(_message.Message):
@@ -592,9 +644,12 @@ class Reply(_message.Message):
     ID_FIELD_NUMBER: _builtins.int
     ANSWER_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
+    WRITTEN_OFF_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     failure: _builtins.str
     """Why there is no answer. Failures are not in the ledger, so asking again reaches the endpoint."""
+    written_off: _builtins.bool
+    """The failed call was charged its worst case, since the endpoint may have billed it."""
     @_builtins.property
     def answer(self) -> Global___Answer: ...
     def __init__(
@@ -603,10 +658,11 @@ class Reply(_message.Message):
         id: _builtins.int = ...,
         answer: Global___Answer | None = ...,
         failure: _builtins.str = ...,
+        written_off: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "failure", b"failure", "outcome", b"outcome"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "failure", b"failure", "id", b"id", "outcome", b"outcome"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answer", b"answer", "failure", b"failure", "id", b"id", "outcome", b"outcome", "written_off", b"written_off"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     _WhichOneofReturnType_outcome: _TypeAlias = _typing.Literal["answer", "failure"]  # noqa: Y015
     _WhichOneofArgType_outcome: _TypeAlias = _typing.Literal["outcome", b"outcome"]  # noqa: Y015
@@ -994,23 +1050,144 @@ class LookUpResponse(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class WorstPricesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.int
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.int = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ANSWERS_FIELD_NUMBER: _builtins.int
+    WORST_PRICES_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def answers(self) -> _containers.MessageMap[_builtins.int, Global___Answer]:
         """By the question's index. Those that the ledger lacks are left out."""
+
+    @_builtins.property
+    def worst_prices(self) -> _containers.ScalarMap[_builtins.int, _builtins.str]:
+        """For those that it lacks: what would be reserved for the call."""
 
     def __init__(
         self,
         *,
         answers: _abc.Mapping[_builtins.int, Global___Answer] | None = ...,
+        worst_prices: _abc.Mapping[_builtins.int, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["answers", b"answers", "worst_prices", b"worst_prices"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___LookUpResponse: _TypeAlias = LookUpResponse  # noqa: Y015
+
+@_typing.final
+class AppraiseLedgerRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ROLES_FIELD_NUMBER: _builtins.int
+    REPLICATE_FIELD_NUMBER: _builtins.int
+    replicate: _builtins.int
+    """Imported answers count for every replicate, since theirs is not known."""
+    @_builtins.property
+    def roles(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        roles: _abc.Iterable[_builtins.str] | None = ...,
+        replicate: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["replicate", b"replicate", "roles", b"roles"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AppraiseLedgerRequest: _TypeAlias = AppraiseLedgerRequest  # noqa: Y015
+
+@_typing.final
+class AppraiseLedgerResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    WORTH_FIELD_NUMBER: _builtins.int
+    worth: _builtins.str
+    def __init__(
+        self,
+        *,
+        worth: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["worth", b"worth"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AppraiseLedgerResponse: _TypeAlias = AppraiseLedgerResponse  # noqa: Y015
+
+@_typing.final
+class LoadObservationsRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ENDPOINT_IDENTITY_FIELD_NUMBER: _builtins.int
+    MODEL_FIELD_NUMBER: _builtins.int
+    KINDS_FIELD_NUMBER: _builtins.int
+    MOST_FIELD_NUMBER: _builtins.int
+    endpoint_identity: _builtins.str
+    model: _builtins.str
+    most: _builtins.int
+    """Of each kind."""
+    @_builtins.property
+    def kinds(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]: ...
+    def __init__(
+        self,
+        *,
+        endpoint_identity: _builtins.str = ...,
+        model: _builtins.str = ...,
+        kinds: _abc.Iterable[_builtins.str] | None = ...,
+        most: _builtins.int = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["endpoint_identity", b"endpoint_identity", "kinds", b"kinds", "model", b"model", "most", b"most"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LoadObservationsRequest: _TypeAlias = LoadObservationsRequest  # noqa: Y015
+
+@_typing.final
+class LoadObservationsResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OBSERVATIONS_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def observations(self) -> _containers.RepeatedCompositeFieldContainer[Global___Observation]:
+        """With only their kind and JSON. Within a kind, the newest is first."""
+
+    def __init__(
+        self,
+        *,
+        observations: _abc.Iterable[Global___Observation] | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["observations", b"observations"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LoadObservationsResponse: _TypeAlias = LoadObservationsResponse  # noqa: Y015
 
 @_typing.final
 class LoadKeptPlanRequest(_message.Message):

@@ -100,6 +100,16 @@ class KernelStub:
                 request_serializer=planlang__proto_dot_v1_dot_kernel__pb2.LookUpRequest.SerializeToString,
                 response_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.LookUpResponse.FromString,
                 _registered_method=True)
+        self.AppraiseLedger = channel.unary_unary(
+                '/planlang_proto.v1.Kernel/AppraiseLedger',
+                request_serializer=planlang__proto_dot_v1_dot_kernel__pb2.AppraiseLedgerRequest.SerializeToString,
+                response_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.AppraiseLedgerResponse.FromString,
+                _registered_method=True)
+        self.LoadObservations = channel.unary_unary(
+                '/planlang_proto.v1.Kernel/LoadObservations',
+                request_serializer=planlang__proto_dot_v1_dot_kernel__pb2.LoadObservationsRequest.SerializeToString,
+                response_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.LoadObservationsResponse.FromString,
+                _registered_method=True)
         self.LoadKeptPlan = channel.unary_unary(
                 '/planlang_proto.v1.Kernel/LoadKeptPlan',
                 request_serializer=planlang__proto_dot_v1_dot_kernel__pb2.LoadKeptPlanRequest.SerializeToString,
@@ -222,6 +232,20 @@ class KernelServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def AppraiseLedger(self, request, context):
+        """What all the ledger's answers of some models would cost today.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def LoadObservations(self, request, context):
+        """The newest observations of one model.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def LoadKeptPlan(self, request, context):
         """The plan kept under a key.
         """
@@ -324,6 +348,16 @@ def add_KernelServicer_to_server(servicer, server):
                     servicer.LookUp,
                     request_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.LookUpRequest.FromString,
                     response_serializer=planlang__proto_dot_v1_dot_kernel__pb2.LookUpResponse.SerializeToString,
+            ),
+            'AppraiseLedger': grpc.unary_unary_rpc_method_handler(
+                    servicer.AppraiseLedger,
+                    request_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.AppraiseLedgerRequest.FromString,
+                    response_serializer=planlang__proto_dot_v1_dot_kernel__pb2.AppraiseLedgerResponse.SerializeToString,
+            ),
+            'LoadObservations': grpc.unary_unary_rpc_method_handler(
+                    servicer.LoadObservations,
+                    request_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.LoadObservationsRequest.FromString,
+                    response_serializer=planlang__proto_dot_v1_dot_kernel__pb2.LoadObservationsResponse.SerializeToString,
             ),
             'LoadKeptPlan': grpc.unary_unary_rpc_method_handler(
                     servicer.LoadKeptPlan,
@@ -703,6 +737,60 @@ class Kernel:
             '/planlang_proto.v1.Kernel/LookUp',
             planlang__proto_dot_v1_dot_kernel__pb2.LookUpRequest.SerializeToString,
             planlang__proto_dot_v1_dot_kernel__pb2.LookUpResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def AppraiseLedger(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planlang_proto.v1.Kernel/AppraiseLedger',
+            planlang__proto_dot_v1_dot_kernel__pb2.AppraiseLedgerRequest.SerializeToString,
+            planlang__proto_dot_v1_dot_kernel__pb2.AppraiseLedgerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LoadObservations(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planlang_proto.v1.Kernel/LoadObservations',
+            planlang__proto_dot_v1_dot_kernel__pb2.LoadObservationsRequest.SerializeToString,
+            planlang__proto_dot_v1_dot_kernel__pb2.LoadObservationsResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -59,6 +59,10 @@ class KernelStub:
     """What the last Finish stored."""
     LookUp: _grpc.UnaryUnaryMultiCallable[_kernel_pb2.LookUpRequest, _kernel_pb2.LookUpResponse]
     """What the ledger holds for these questions. Nothing is sent or written."""
+    AppraiseLedger: _grpc.UnaryUnaryMultiCallable[_kernel_pb2.AppraiseLedgerRequest, _kernel_pb2.AppraiseLedgerResponse]
+    """What all the ledger's answers of some models would cost today."""
+    LoadObservations: _grpc.UnaryUnaryMultiCallable[_kernel_pb2.LoadObservationsRequest, _kernel_pb2.LoadObservationsResponse]
+    """The newest observations of one model."""
     LoadKeptPlan: _grpc.UnaryUnaryMultiCallable[_kernel_pb2.LoadKeptPlanRequest, _kernel_pb2.LoadKeptPlanResponse]
     """The plan kept under a key."""
     CountLedger: _grpc.UnaryUnaryMultiCallable[_kernel_pb2.CountLedgerRequest, _kernel_pb2.CountLedgerResponse]
@@ -101,6 +105,10 @@ class KernelAsyncStub(KernelStub):
     """What the last Finish stored."""
     LookUp: _aio.UnaryUnaryMultiCallable[_kernel_pb2.LookUpRequest, _kernel_pb2.LookUpResponse]  # type: ignore[assignment]
     """What the ledger holds for these questions. Nothing is sent or written."""
+    AppraiseLedger: _aio.UnaryUnaryMultiCallable[_kernel_pb2.AppraiseLedgerRequest, _kernel_pb2.AppraiseLedgerResponse]  # type: ignore[assignment]
+    """What all the ledger's answers of some models would cost today."""
+    LoadObservations: _aio.UnaryUnaryMultiCallable[_kernel_pb2.LoadObservationsRequest, _kernel_pb2.LoadObservationsResponse]  # type: ignore[assignment]
+    """The newest observations of one model."""
     LoadKeptPlan: _aio.UnaryUnaryMultiCallable[_kernel_pb2.LoadKeptPlanRequest, _kernel_pb2.LoadKeptPlanResponse]  # type: ignore[assignment]
     """The plan kept under a key."""
     CountLedger: _aio.UnaryUnaryMultiCallable[_kernel_pb2.CountLedgerRequest, _kernel_pb2.CountLedgerResponse]  # type: ignore[assignment]
@@ -218,6 +226,22 @@ class KernelServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_kernel_pb2.LookUpResponse, _abc.Awaitable[_kernel_pb2.LookUpResponse]]:
         """What the ledger holds for these questions. Nothing is sent or written."""
+
+    @_abc_1.abstractmethod
+    def AppraiseLedger(
+        self,
+        request: _kernel_pb2.AppraiseLedgerRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_kernel_pb2.AppraiseLedgerResponse, _abc.Awaitable[_kernel_pb2.AppraiseLedgerResponse]]:
+        """What all the ledger's answers of some models would cost today."""
+
+    @_abc_1.abstractmethod
+    def LoadObservations(
+        self,
+        request: _kernel_pb2.LoadObservationsRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_kernel_pb2.LoadObservationsResponse, _abc.Awaitable[_kernel_pb2.LoadObservationsResponse]]:
+        """The newest observations of one model."""
 
     @_abc_1.abstractmethod
     def LoadKeptPlan(

@@ -7,11 +7,11 @@ from planlang.work import Folder, Span
 from planlang.work.tokens import bytes_in, size_of
 from planlang_interpreter.text import clip, prompt
 from planlang_interpreter.words.family import Step, together
+from planlang_interpreter.words.files.likely_verdicts import likely_verdicts, verdict_facts
 from planlang_interpreter.words.files.places import Finding, place_key
 from planlang_interpreter.words.files.reading import folder_of
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
 from planlang_interpreter.workers.schema import Schema
-from planlang_interpreter.workers.stand_in import StandIn
 
 VERDICTS_SCHEMA = {
     "type": "object",
@@ -32,7 +32,6 @@ VERDICTS_SCHEMA = {
     },
     "required": ["verdicts"],
 }
-_USUAL_SHARE_REAL = 0.6
 
 
 async def check(step: Step, findings: list[Finding], sample: int, model: str) -> list[dict[str, Any]]:
@@ -55,12 +54,14 @@ async def _judge(step: Step, findings: list[Finding], sample: int, model: str, n
             message("system", prompt(__package__, "check")),
             message("user", *code, task + schema_request(schema)),
         ]
-        return await conversation.ask_json(
+        answer = await conversation.ask_json(
             messages,
             schema,
-            lambda stand_in: _pretend(stand_in, len(findings)),
+            lambda stand_in: likely_verdicts(stand_in, findings),
             lambda answer: _missing(answer, len(findings)),
         )
+        conversation.facts = lambda: verdict_facts(findings, _by_report(answer))
+        return answer
 
     label = f"{len(findings)} from {findings[0]['file']}:{findings[0]['line']}"
     outcome = await step.worker(job, model, label, sample, number)
@@ -119,16 +120,3 @@ def _missing(answer: Any, count: int) -> list[str]:
     return [
         f"report {number} needs exactly one verdict" for number in range(1, count + 1) if number not in said
     ]
-
-
-def _pretend(stand_in: StandIn, count: int) -> dict[str, Any]:
-    return {
-        "verdicts": [
-            {
-                "report": number,
-                "reason": stand_in.text(240),
-                "real": stand_in.random.random() < _USUAL_SHARE_REAL,
-            }
-            for number in range(1, count + 1)
-        ]
-    }

@@ -63,4 +63,4 @@ def _line(number: int, finding: Finding) -> str:
 def _pretend(stand_in: StandIn, count: int) -> dict[str, Any]:
     levels = {number: stand_in.random.choice(_LEVELS) for number in range(1, count + 1)}
     ranking = {level: [number for number in levels if levels[number] == level] for level in _LEVELS}
-    return {**ranking, "summary": stand_in.text(500)}
+    return {**ranking, "summary": stand_in.text(500, "summary")}

@@ -1,17 +1,14 @@
 """`scan`: one worker reads a shard and reports what looks wrong."""
 
-from random import Random
-from typing import Any
-
 from planlang.words.files import LENSES
 from planlang.work import Span
 from planlang_interpreter.text import clip, prompt
 from planlang_interpreter.words.family import Misuse, Step
+from planlang_interpreter.words.files.likely_findings import likely_findings, scan_facts
 from planlang_interpreter.words.files.places import Finding
 from planlang_interpreter.words.files.reading import folder_of, span_of
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
 from planlang_interpreter.workers.schema import Schema
-from planlang_interpreter.workers.stand_in import StandIn
 
 _TEXT = {"type": ["string", "null"]}
 FINDINGS_SCHEMA = {
@@ -37,8 +34,6 @@ FINDINGS_SCHEMA = {
     "required": ["findings"],
 }
 _UNSTATED_CONFIDENCE = 0.5
-_USUAL_FINDINGS = 2.0
-_SUSPECTS_PER_SHARD = 8
 
 
 async def scan(
@@ -48,6 +43,7 @@ async def scan(
         raise Misuse(f"unknown lens {lens!r}: use one of general, {', '.join(LENSES)}")
     folder = folder_of(step.scene)
     spans = [span_of(folder, entry) for entry in shard]
+    sizes = dict(zip(spans, map(folder.size, shard), strict=True))
 
     async def job(conversation: Conversation) -> list[Finding]:
         schema = Schema.of(FINDINGS_SCHEMA)
@@ -61,7 +57,7 @@ async def scan(
             answer = await conversation.ask_json(
                 messages,
                 schema,
-                lambda stand_in: _pretend(stand_in, spans, max_findings),
+                lambda stand_in: likely_findings(stand_in, sizes, max_findings),
                 lambda answer: [problem for f in answer["findings"] if (problem := _misplacement(f, spans))],
             )
         except WorkerFailed as failure:
@@ -70,6 +66,11 @@ async def scan(
             if not usable:
                 raise
             answer = usable[-1]
+        conversation.facts = lambda: scan_facts(
+            sizes,
+            max_findings,
+            [_finding(f, spans, "") for f in answer["findings"] if not _misplacement(f, spans)],
+        )
         return list(answer["findings"])
 
     outcome = await step.worker(job, model, _label(spans, lens), sample)
@@ -125,23 +126,3 @@ def _finding(raw: Finding, spans: list[Span], source: str) -> Finding:
         "confidence": float(raw.get("confidence", _UNSTATED_CONFIDENCE)),
         "source": source,
     }
-
-
-def _pretend(stand_in: StandIn, spans: list[Span], most: int) -> dict[str, Any]:
-    """Each shard has a few suspect places, so that a second pass repeats some of the first one's findings."""
-    findings = []
-    count = stand_in.count(_USUAL_FINDINGS, min(most, _SUSPECTS_PER_SHARD))
-    for suspect in stand_in.random.sample(range(_SUSPECTS_PER_SHARD), count):
-        place = Random(f"{spans[0]}{suspect}")
-        span = place.choice(spans)
-        line = place.randint(span.first, span.last)
-        texts = {
-            "claim": stand_in.text(240),
-            "failing_call": stand_in.text(40),
-            "expected": stand_in.text(20),
-        }
-        confidence = round(stand_in.random.uniform(0.3, 1), 2)
-        findings.append(
-            {"file": span.path, "line": line, "function": f"f{line}", "confidence": confidence} | texts
-        )
-    return {"findings": findings}

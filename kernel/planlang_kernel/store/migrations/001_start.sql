@@ -23,10 +23,23 @@ CREATE TABLE answers (
     output_tokens INTEGER NOT NULL,
     usage_reported INTEGER NOT NULL,
     prompt_bytes INTEGER NOT NULL,
-    imported INTEGER NOT NULL,
+    -- Null for an imported answer.
+    replicate INTEGER,
+    imported INTEGER AS (replicate IS NULL),
     created REAL NOT NULL
 );
 CREATE INDEX answers_by_key ON answers (key);
+
+CREATE TABLE observations (
+    position INTEGER PRIMARY KEY,
+    endpoint TEXT NOT NULL,
+    model TEXT NOT NULL,
+    kind TEXT NOT NULL,
+    answer INTEGER UNIQUE REFERENCES answers ON DELETE CASCADE,
+    json TEXT NOT NULL,
+    created REAL NOT NULL
+);
+CREATE INDEX observations_by_kind ON observations (endpoint, model, kind);
 
 CREATE TABLE kept_plans (key TEXT PRIMARY KEY, plan TEXT NOT NULL, origin INTEGER NOT NULL);
 

@@ -1,0 +1,46 @@
+"""Plans that can't fit their limits whatever the models answer, and so need no rehearsal."""
+
+from collections.abc import Callable
+from decimal import Decimal
+
+from planlang.cost import Bounds, Cost
+from planlang_interpreter.kernel_link.client import Kernel
+from planlang_interpreter.planning.scene import worker_limit
+from planlang_interpreter.words.family import Scene
+from planlang_proto.amounts import amount_text
+from planlang_proto.v1.run_pb2 import Diagnostic, Severity
+
+TOO_MANY_WORKERS, OVER_BUDGET = "too-many-workers", "over-budget"
+_FEWER = "give each worker more (larger shards or batches), make fewer passes, or cap the list with `[:n]`"
+
+
+async def floor_problem(
+    kernel: Kernel, scene: Scene, cost: Cost, replicate: int, replay: bool
+) -> Diagnostic | None:
+    agents, money, limit = cost.total.agents.min, cost.total.money.min, worker_limit(scene)
+    if agents > limit:
+        message = f"the plan starts at least {agents:,} workers, and the limit is {limit:,}"
+        advice = f"{_FEWER}. The operator can raise limits.max_agents"
+        return _problem(TOO_MANY_WORKERS, cost, lambda bounds: bounds.agents.min, message, advice)
+    if replay or money <= scene.budget:
+        return None
+    held = await kernel.ledger_worth(cost.models, replicate)
+    if money - held <= scene.budget:
+        return None
+    message = (
+        f"the plan costs at least {amount_text(money)} {scene.settings.unit}"
+        + (f", of which the ledger holds at most {amount_text(held)}" if held else "")
+        + f", and the budget is {amount_text(scene.budget)}"
+    )
+    advice = f"{_FEWER}. Or run it with a larger budget"
+    return _problem(OVER_BUDGET, cost, lambda bounds: bounds.money.min, message, advice)
+
+
+def _problem(
+    code: str, cost: Cost, floor: Callable[[Bounds], int | Decimal], message: str, advice: str
+) -> Diagnostic:
+    """It stands on the line that adds most to the floor."""
+    line = max(cost.lines, key=lambda line: floor(cost.lines[line]), default=1)
+    return Diagnostic(
+        severity=Severity.SEVERITY_ERROR, code=code, line=line, column=1, message=message, help=advice
+    )

@@ -1,0 +1,1 @@
+"""Making up a value that fits a JSON Schema."""

@@ -1,0 +1,115 @@
+"""What the free passes refuse, what they only warn of, and what the expected cost learns."""
+
+from decimal import Decimal
+from statistics import median
+
+import pytest
+
+from planlang_client.sdk import Client, Order
+from tests.benchmarks.auditor import RATES
+from tests.benchmarks.expected_cost import CONFIG, PLANS, errors
+from tests.support.endpoint import Endpoint, completion, error
+from tests.support.works import source_files
+
+FILES = source_files(6)
+SCAN = "found = scan(work, max_findings=30)\n"
+TAGS = 'tags = agent("x", schema={"type": "array", "maxItems": 9, "items": {"enum": ["a"]}}) or []\n'
+
+
+def rehearsed(studio, plan, **fields):
+    dry = studio.client.estimate(studio.order(plan, files=FILES, **fields))
+    return dry, [found for found in dry.quote.diagnostics if found.code.startswith("rehearsal")]
+
+
+@pytest.mark.parametrize(
+    ("plan", "scenario"),
+    [
+        (SCAN + 'result = max([f["line"] for f in found] + [1 for f in found])', "every worker fails"),
+        (SCAN + "result = parallel([lambda: 1 / len(found)])", "every worker fails"),
+        (SCAN + "result = list(range(25))[len(dedupe(found))]", "at its largest"),
+        (TAGS + "result = list(range(9))[len(tags)]", "at its largest"),
+    ],
+)
+def test_a_crash_in_any_pass_refuses_the_plan(studio, plan, scenario):
+    dry, [found] = rehearsed(studio, plan)
+    assert (dry.verdict, dry.stop_reason, found.line) == ("refused", "plan_error", 2)
+    assert scenario in found.message and not studio.requests()
+
+
+@pytest.mark.parametrize(
+    "use",
+    [
+        "int(said)",
+        'said.split(":")[1]',
+        '{"0:0": 1}[said]',
+        '["0:0"].index(said)',
+        "read(said)",
+        "next(p for p in work if p == said)",
+    ],
+)
+def test_a_crash_on_made_up_text_only_warns(studio, use):
+    dry, [found] = rehearsed(studio, f'said = agent("x")\nresult = {use} if said else None')
+    assert (found.severity, found.code, found.line) == ("warning", "rehearsal-incomplete", 2)
+    assert dry.verdict != "refused" and "incomplete" in dry.quote.estimate.notes[0]
+
+
+def test_a_plan_whose_answers_are_all_held_is_rehearsed_once(studio):
+    studio.endpoint.answer = lambda _: "7"
+    studio.run('result = agent("x")')
+    dry, found = rehearsed(studio, 'result = [1][len([a for a in [agent("x")] if a is None])]')
+    assert (found, dry.quote.estimate.to_pay, dry.quote.estimate.expected) == ([], 0, Decimal("0.2"))
+
+
+def test_the_worker_cap_in_the_largest_pass_is_no_error(studio):
+    plan = SCAN + "result = parallel([lambda n=n: agent(str(n)) for n in range(len(found) * 50)])"
+    dry, found = rehearsed(studio, plan)
+    assert (dry.verdict != "refused", found) == (True, [])
+
+
+@pytest.fixture
+def fresh(tmp_path):
+    with Endpoint() as endpoint:
+        (tmp_path / "planlang.toml").write_text(CONFIG.format(url=endpoint.url))
+        with Client(config=tmp_path / "planlang.toml", home=tmp_path / "home") as client:
+            yield client, endpoint
+
+
+def asking(title, schema=None):
+    plan = f'result = parallel([lambda n=n: agent(f"{title} {{n:02}}", schema={schema}) for n in range(40)])'
+    return Order(plan=plan, budget=Decimal(100))
+
+
+def run(client, order):
+    return client.wait(client.submit(order, approve=True).id)
+
+
+def test_an_endpoint_without_usage_is_expected_to_cost_its_reservations(fresh):
+    client, endpoint = fresh
+    endpoint.answer = lambda _: completion("fine")
+    first = run(client, asking("a"))
+    assert "no history" in first.quote.estimate.notes[0]
+    again = run(client, asking("a")).quote.estimate
+    assert (again.expected, again.to_pay, again.notes) == (first.usage.spent, 0, ())
+    other = client.estimate(asking("b")).quote.estimate
+    assert other.expected == first.usage.spent and "40 earlier answers" in other.notes[0]
+
+
+def test_repairs_and_lost_calls_are_expected_as_fractions(fresh):
+    client, endpoint = fresh
+
+    def answer(request):
+        if len(request.body["messages"]) > 2:
+            return "1"
+        return error(504) if " 07" in request.last else "what?"
+
+    endpoint.answer = answer
+    run(client, asking("a", {"type": "integer"}))
+    estimate = client.estimate(asking("b", {"type": "integer"})).quote.estimate
+    # One reservation is 0.12, and all the answers together cost less than 0.02.
+    assert 60 < estimate.calls < 80 and Decimal("0.06") < estimate.expected < Decimal("0.15")
+    assert client.estimate(asking("b", {"type": "integer"})).quote.estimate == estimate
+
+
+def test_one_earlier_run_brings_an_audits_expected_cost_close():
+    unaided, aided = zip(*(errors(RATES["thorough"], plan, seed=1) for plan in PLANS[-3:-1]), strict=True)
+    assert median(map(abs, aided)) < 0.1 < median(map(abs, unaided))
