@@ -24,7 +24,11 @@ async def floor_problem(
         return _problem(TOO_MANY_WORKERS, cost, lambda bounds: bounds.agents.min, message, advice)
     if replay or money <= scene.budget:
         return None
-    held = await kernel.ledger_worth(cost.models, replicate)
+    # A model that the plan computes may be any of them.
+    roles = (
+        cost.models if all(role in scene.settings.models for role in cost.models) else scene.settings.models
+    )
+    held = await kernel.ledger_worth(roles, replicate)
     if money - held <= scene.budget:
         return None
     message = (

@@ -95,9 +95,10 @@ class Example:
             if text := formatted(name, random):
                 return text
         if patterns := demands.all("pattern"):
-            stretch = random.choice([0, 1, 2, 4, least // 2, least]) if varied else 4
+            stretch = random.choice([0, 0, 1, 2, least // 2, least]) if varied else 4
             text = self._matching(patterns, stretch)
-            return text.ljust(least, "a") if varied and random.random() < 0.3 else text
+            # A pattern need not cover the whole text.
+            return random.choice([text.ljust, text.rjust])(least, "a") if varied else text
         size = min(most or _LONG_BYTES, _LONGEST_BYTES) if self._largest else _USUAL_BYTES
         size = max(least, min(size, size if most is None else most))
         self._effort += size // _BYTES_PER_EFFORT
