@@ -1,5 +1,6 @@
 """The `Interpreter` service. `interpreter.proto` documents each call."""
 
+import asyncio
 from collections.abc import AsyncIterator
 from dataclasses import replace
 from decimal import Decimal
@@ -73,7 +74,7 @@ class InterpreterService(InterpreterServicer):
             work_known=known.work is not None or not request.work_unknown,
             args=None if request.args_unknown else known.args,
         )
-        checked = check(request.order.plan, known)
+        checked = await asyncio.to_thread(check, request.order.plan, known)
         cost = cost_message(checked.cost) if checked.cost else None
         return api.CheckResponse(ok=checked.ok, diagnostics=diagnostics_of(checked), cost=cost)
 

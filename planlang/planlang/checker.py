@@ -1,9 +1,10 @@
-"""Checks a plan without running it: its size, then its syntax, then its names."""
+"""Checks a plan without running it: its size, its syntax, its names, then its types and cost."""
 
 import ast
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
+from planlang.analysis import analyse
 from planlang.context import Context
 from planlang.cost import Cost
 from planlang.diagnostics import Diagnostic
@@ -16,6 +17,7 @@ from planlang.source import Source
 from planlang.syntax import parse
 from planlang.syntax.placement import check_placement
 
+_LOCAL_MISTAKES = ("undefined-name", "missing-work", "missing-result", "underscore-name")
 _NOT_TEXT = re.compile("[\0\ud800-\udfff]")
 
 
@@ -35,11 +37,16 @@ class Checked:
 
 def check(source: str, context: Context) -> Checked:
     """Takes any text, and never raises."""
-    return check_names_only(source, context)
+    return _check(source, context, thoroughly=True)
 
 
 def check_names_only(source: str, context: Context) -> Checked:
     """Without types and cost. It is enough for compiling a plan that has passed `check` before."""
+    return _check(source, context, thoroughly=False)
+
+
+def _check(source: str, context: Context, thoroughly: bool) -> Checked:
+    cost = None
     reporter = Reporter(Source(source))
     if not (_is_small(reporter, context) and _is_text(reporter)):
         return Checked(reporter.diagnostics(), None)
@@ -51,7 +58,11 @@ def check_names_only(source: str, context: Context) -> Checked:
         check_names(tree, scopes, parsed.excused, context, reporter)
         check_attributes(tree, scopes, outer_names(context), reporter)
         check_recursion(tree, scopes, reporter)
-    return Checked(reporter.diagnostics(), parsed.tree if faithful else None)
+        # What a statement that was skipped would have done is unknown, so types after it would be guesses.
+        if thoroughly and faithful and all(found.code in _LOCAL_MISTAKES for found in reporter.diagnostics()):
+            cost = analyse(tree, scopes, context, reporter)
+    checked = Checked(reporter.diagnostics(), parsed.tree if faithful else None)
+    return replace(checked, cost=cost) if checked.ok else checked
 
 
 def _is_small(reporter: Reporter, context: Context) -> bool:

@@ -13,13 +13,28 @@ Code = Literal[
     "bad-character",
     "bad-literal",
     "bad-parameter",
+    "bad-schema",
     "bad-target",
+    "bad-unpacking",
     "f-string",
     "indentation",
     "large-integer",
+    "late-binding",
+    "maybe-none",
+    "maybe-unbound",
     "misplaced-statement",
+    "missing-field",
     "missing-result",
     "missing-work",
+    "misspelt-field",
+    "never-equal",
+    "no-ceiling",
+    "no-method",
+    "none",
+    "not-callable",
+    "not-iterable",
+    "not-thunks",
+    "optional-field",
     "rebound-word",
     "recursion",
     "refused-assert",
@@ -40,12 +55,22 @@ Code = Literal[
     "refused-while",
     "refused-with",
     "refused-yield",
+    "repeated-question",
+    "sequential-calls",
+    "shared-state",
     "syntax",
     "too-deep",
+    "too-few-verdicts",
     "too-long",
+    "unbound",
     "unclosed",
     "undefined-name",
     "underscore-name",
+    "unknown-lens",
+    "unknown-model",
+    "unknown-role",
+    "wrong-arguments",
+    "wrong-type",
 ]
 
 _LONGEST_QUOTE = 40
@@ -59,10 +84,18 @@ class Reporter:
 
     def error(self, where: int | Located, code: Code, message: str, help: str) -> None:
         """`where` is a node, or an offset in the source."""
+        self._add("error", where, code, message, help)
+
+    def warning(self, where: int | Located, code: Code, message: str, help: str) -> None:
+        self._add("warning", where, code, message, help)
+
+    def _add(
+        self, severity: Literal["error", "warning"], where: int | Located, code: Code, message: str, help: str
+    ) -> None:
         if len(self._found) >= _MOST_ERRORS:
             return
         offset = where if isinstance(where, int) else self.source.offset(where.lineno, where.col_offset)
-        self._found[Diagnostic("error", code, *self.source.position(offset), message, help)] = None
+        self._found[Diagnostic(severity, code, *self.source.position(offset), message, help)] = None
 
     def diagnostics(self) -> tuple[Diagnostic, ...]:
         return tuple(sorted(self._found, key=lambda found: (found.line, found.column)))

@@ -37,11 +37,14 @@ class Quoting:
             return self._drive.set_quote(quote, "")
 
         facts = self._order.fact_sheet or fact_sheet(self._scene)
-        quote = await self._from_lead(facts)
+        quote, answered = await self._from_lead(facts)
         quote.fact_sheet = facts
-        return self._drive.set_quote(quote, "" if refusal(quote, self._scene, Decimal(0)) else key)
+        keep = answered and not refusal(quote, self._scene, Decimal(0))
+        return self._drive.set_quote(quote, key if keep else "")
 
-    async def _from_lead(self, facts: str) -> Quote:
+    async def _from_lead(self, facts: str) -> tuple[Quote, bool]:
+        """And whether the lead answered. If not, the next run should ask it again."""
+        answered = True
         drive, order = self._drive, self._order
         started = WorkerStatus.WORKER_STATUS_STARTED
         worker = Worker(id=in_journal("lead", drive.run.journal), word="lead", model="lead", status=started)
@@ -52,16 +55,16 @@ class Quoting:
         try:
             quote, problem = await write_plan(conversation, self._scene, order.job, facts, self._assess)
         except WorkerFailed as failure:
-            # An endpoint that gives the lead no answer would fail the fallback's workers too.
-            if failure.reason != StopReason.STOP_REASON_INVALID_OUTPUT or not order.fallback_plan:
+            answered = failure.reason == StopReason.STOP_REASON_INVALID_OUTPUT
+            if not order.fallback_plan:
                 drive.announce(ended(conversation, failure.message))
                 raise
             quote, problem = Quote(), failure.message
         drive.announce(ended(conversation, problem))
         if problem and order.fallback_plan:
-            drive.log(f"The lead wrote no acceptable plan in three tries: {problem}", "fallback")
-            return await self._assess(order.fallback_plan, PlanOrigin.PLAN_ORIGIN_FALLBACK)
-        return quote
+            drive.log(f"The lead wrote no acceptable plan: {problem}", "fallback")
+            return await self._assess(order.fallback_plan, PlanOrigin.PLAN_ORIGIN_FALLBACK), answered
+        return quote, answered
 
     async def _assess(self, plan: str, origin: PlanOrigin.ValueType = PlanOrigin.PLAN_ORIGIN_LEAD) -> Quote:
         quote = await assess(self._kernel, self._scene, plan, self._order.replicate, self._order.replay)

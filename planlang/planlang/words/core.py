@@ -1,6 +1,196 @@
 """The words that every plan has."""
 
+import ast
+from collections import Counter
+from functools import partial
+
+from planlang.domain.functions import Native
+from planlang.domain.inspecting import describe
+from planlang.domain.keyed import Keyed, unlisted
+from planlang.domain.sequences import Run, any_item, are_single, blurred, cut, run_of, total
+from planlang.domain.spans import ANY_SIZE, INF, ONE, Cause, Span, exactly
+from planlang.domain.store import Cell
+from planlang.domain.values import ANY_TEXT, FLOAT, NONE, VOID, Value, join_all, known, number
+from planlang.flow.accounts import STANDARD_ROLES
+from planlang.flow.answers import any_json, from_json
+from planlang.flow.builtins import BUILTIN_RULES, numbered, repeated
+from planlang.flow.calls import required_parameters
+from planlang.flow.comparisons import BUDGET
+from planlang.flow.iteration import items, listed, unpack
+from planlang.flow.machine import Machine, TooComplex
+from planlang.flow.site import LIKE_LISTS, Site
+from planlang.flow.subscripts import check_hashable
+from planlang.flow.texts import as_text
+from planlang.flow.workers import answer_of, fork, roles_of, sent_size, start_workers
 from planlang.words.word import Family, Word
+
+# The interpreter's own words in an `agent` prompt stay below this.
+_FRAME_BYTES = 500
+_MOST_BATCHES = 5000
+
+
+def _agent(site: Site, schema: Value, data: Value, phase: Value, **_: Value) -> Value:
+    accounts, roles = site.m.accounts, roles_of(site)
+    texts = [site.text("prompt"), site.text("system")]
+    site.whole("sample", least=0)
+    site.choice("role", ["worker"], "unknown-role")
+
+    def size() -> Span:
+        sent = [sent_size(site, value) for value in (*texts, data) if value.const is not None]
+        # The schema is sent in the prompt, and perhaps beside it too.
+        return sum(sent, Span(0, _FRAME_BYTES + 2 * sent_size(site, schema).hi))
+
+    outer = accounts.phase
+    if phase.const is not None:
+        accounts.phase = (
+            _title(site, "phase") if phase.none is None else join_all([outer, _title(site, "phase")])
+        )
+    start_workers(site, roles, ONE, size, repairs=schema.const is not None)
+    accounts.phase = outer
+    return answer_of(site, roles)
+
+
+def _parallel(site: Site, thunks: Value) -> Value:
+    if thunks.kinds() == {"function"}:
+        return site.wrong("thunks", "a list of functions", "Put it in a list: `parallel([f, g])`.")
+    runs = site.listed("thunks")
+    for run in runs:
+        if not run.value.void and "function" not in run.value.kinds():
+            message = f"`parallel` needs functions, and gets {describe(run.value)}: the call has run already."
+            return site.error("thunks", "not-thunks", message, "Wrap each call: `lambda x=x: f(x)`.")
+    return site.sequence(fork(site, runs, lambda thunk: site.call(thunk.but(none=None))))
+
+
+def _pipeline(site: Site, items: Value, stages: Value) -> Value:
+    m, runs, given = site.m, site.listed("items"), site.items("stages")
+    for index, run in enumerate(given):
+        if not run.value.void and "function" not in run.value.kinds():
+            message = f"A stage must be a function, and this is {describe(run.value)}."
+            help = "Pass each stage as an argument of its own, as in `lambda item: ...`."
+            return m.error(site.given.nodes.get(index + 1, site.node), "not-thunks", message, help)
+    if not are_single(given):
+        raise TooComplex
+
+    def carry(position: int, previous: Value, item: Value, index: Value) -> Value:
+        if position == len(given):
+            return previous
+        stage = given[position].value
+        ways = [partial(_run_stage, site, cell, (previous, item, index)) for cell in stage.refs]
+        value = ways[0]() if len(ways) == 1 else m.each(ways) or VOID
+        if value.none is None:
+            return carry(position + 1, value, item, index)
+        ended, going = Value(none=value.none, const=None), value.but(none=None)
+        if going.void or position + 1 == len(given):
+            return value
+        cause = Cause(f"which items get past stage {position + 1} of the pipeline on line {site.node.lineno}")
+        return m.each([lambda: ended, lambda: carry(position + 1, going, item, index)], cause) or VOID
+
+    def start(numbered_item: Value) -> Value:
+        index, item = unpack(m, numbered_item, 2, None, site.node, site.node)
+        return carry(0, item, item, index)
+
+    return site.sequence(fork(site, numbered(site, runs), start))
+
+
+def _run_stage(site: Site, stage: Cell, arguments: tuple[Value, Value, Value]) -> Value:
+    if stage.content.kind != "function":
+        return VOID
+    is_builtin = isinstance(stage.content, Native) and stage.content.signature in BUILTIN_RULES
+    count = 1 if is_builtin else max(1, required_parameters(site.m, stage))
+    return site.call(Value(refs=(stage,)), *arguments[:count])
+
+
+def _phase(site: Site, title: Value) -> Value:
+    site.m.accounts.phase = _title(site, "title")
+    return NONE
+
+
+def _title(site: Site, parameter: str) -> Value:
+    """A title that depends on answers is shown as it is written."""
+    title = as_text(site.m, site.values[parameter].but(none=None))
+    return title if title.options else known(ast.unparse(site.at(parameter)))
+
+
+def _log(site: Site, message: Value) -> Value:
+    return NONE
+
+
+def _budget(site: Site) -> Value:
+    return number(site.m.accounts.budget_left(), FLOAT, BUDGET)
+
+
+def _price(site: Site, model: Value) -> Value:
+    roles, m = roles_of(site), site.m
+    if m.context.rates is None and m.context.budget is None:
+        return number(ANY_SIZE, FLOAT)
+    return join_all(known(float(m.accounts.rates_of(role).nominal_price)) for role in roles)
+
+
+def _batches(site: Site, items: Value, size: Value) -> Value:
+    runs, width = site.listed("items"), site.whole("size", least=1)
+    length = total(runs).unlinked()
+    count = length.groups_of(width)
+    if not (length.fixed and width.fixed):
+        batch = blurred(runs, Span(1, max(min(width.hi, length.hi), 1), length.cause))
+        return site.sequence(run_of(site.sequence(batch, part="batch", many=True), count))
+    step = int(width.lo)
+    if count.hi <= _MOST_BATCHES and site.m.may_unroll and (len(runs) > 1 or any(run.part for run in runs)):
+        runs = listed(site.m, runs)
+        starts = range(0, int(length.hi), step)
+        pieces = [runs[n : n + step] if len(runs) == length.hi else cut(runs, n, n + step) for n in starts]
+        return site.sequence([Run(site.sequence(piece, part="batch")) for piece in pieces])
+    full, rest = divmod(int(length.hi), step)
+    sizes = [(step, full), (rest, int(rest > 0))]
+    batches = [
+        (site.sequence(blurred(runs, exactly(n)), part="batch", many=True), times) for n, times in sizes
+    ]
+    return site.sequence([run for batch, times in batches for run in run_of(batch, exactly(times))])
+
+
+def _flatten(site: Site, lists: Value) -> Value:
+    m, result = site.m, []
+    for run in site.listed("lists"):
+        part = run.value
+        inner = part.only(*LIKE_LISTS)
+        if part.kinds() and not inner.refs:
+            help = (
+                'Drop `flatten` if the list is flat already, or take the field that is a list: `x["items"]`.'
+            )
+            return site.wrong("lists", "a list of lists", help, f"a list with {describe(part)} in it")
+        runs = items(m, inner, site.at("lists")) if inner.refs or part.void else []
+        result += repeated(runs if part.none is None else blurred(runs, total(runs).or_fewer()), run.length)
+    return site.sequence(result if are_single(result) else blurred(result))
+
+
+def _tally(site: Site, values: Value) -> Value:
+    runs = site.listed("values")
+    check_hashable(site.m, any_item(runs), site.at("values"))
+    counts = Keyed("dict")
+    if all(run.length.fixed and run.value.known for run in runs):
+        seen: Counter[object] = Counter()
+        for run in runs:
+            seen[run.value.const] += int(run.length.lo)
+        for value, count in seen.most_common():
+            counts.put(known(value), known(count))
+    else:
+        length = total(runs).unlinked()
+        counts.put(any_item(runs), number(Span(1, max(length.hi, 1), length.cause)), length)
+    return site.new(counts)
+
+
+def _args(m: Machine) -> Value:
+    if m.context.args is not None:
+        return from_json(m, dict(m.context.args))
+    return Value(
+        refs=(
+            Cell(unlisted("dict", ANY_TEXT, any_json(m, INF, Cause("`args`, which is not given")), ANY_SIZE)),
+        )
+    )
+
+
+def _models(m: Machine) -> Value:
+    return from_json(m, [*STANDARD_ROLES, *sorted(m.accounts.rates.keys() - set(STANDARD_ROLES))])
+
 
 FAMILY = Family(
     name="core",
@@ -13,6 +203,7 @@ FAMILY = Family(
             "One worker, which sees only `system`, `prompt` and `data` (text or any JSON value, sent after "
             "the prompt). Returns its text or, given a JSON Schema, the validated value; `None` if it "
             "failed. An invalid answer gets one repair call. `model` is one of `MODELS`.",
+            _agent,
             workers="1",
         ),
         Word(
@@ -20,6 +211,7 @@ FAMILY = Family(
             "parallel(thunks)",
             "Runs functions of no arguments at once, nested to any depth. Returns the list of their results, "
             "in order.",
+            _parallel,
         ),
         Word(
             "pipeline",
@@ -28,28 +220,37 @@ FAMILY = Family(
             "without defaults take the first one to three of `(previous, item, index)`; the first `previous` "
             "is the item. A stage that returns `None` ends that item, with `None`. Returns the last stage's "
             "results, in item order.",
+            _pipeline,
         ),
-        Word("phase", "phase(title)", "Names the current stage of the run."),
-        Word("log", "log(message)", "Adds a line to the run's events."),
+        Word("phase", "phase(title)", "Names the current stage of the run.", _phase),
+        Word("log", "log(message)", "Adds a line to the run's events.", _log),
         Word(
             "budget",
             "budget()",
             "A number: the run's budget, less the full price of the plan's calls so far. A thunk sees its "
             "parent's value at the fork, less its own calls.",
+            _budget,
         ),
         Word(
             "price",
             'price(model="worker")',
             "A number: what a nominal call to that model costs, in the budget's unit.",
+            _price,
         ),
-        Word("batches", "batches(items, size)", "Cuts a list into a list of lists of at most `size` items."),
-        Word("flatten", "flatten(lists)", "Joins a list of lists into one list, skipping `None`."),
-        Word("tally", "tally(values)", "A dict from value to count, most frequent first."),
-        Word("args", "args", "The run's parameters, as a dict."),
+        Word(
+            "batches",
+            "batches(items, size)",
+            "Cuts a list into a list of lists of at most `size` items.",
+            _batches,
+        ),
+        Word("flatten", "flatten(lists)", "Joins a list of lists into one list, skipping `None`.", _flatten),
+        Word("tally", "tally(values)", "A dict from value to count, most frequent first.", _tally),
+        Word("args", "args", "The run's parameters, as a dict.", _args),
         Word(
             "MODELS",
             "MODELS",
             "The list of model roles: `lead`, `worker`, `judge`, `fast` and any other that is configured.",
+            _models,
         ),
     ),
 )

@@ -1,6 +1,67 @@
 """The words for many items."""
 
+from planlang.domain.inspecting import json_size
+from planlang.domain.sequences import any_item, run_of, total
+from planlang.domain.spans import INF, Cause, Span, times
+from planlang.domain.values import Value
+from planlang.flow.accounts import ANSWER_BYTES_PER_TOKEN
+from planlang.flow.site import Site
+from planlang.flow.workers import answer_of, failed, roles_of, sent_size, start_workers
 from planlang.words.word import Family, Word
+
+# The interpreter's own words stay below these, for a prompt and for each item in it.
+_FRAME_BYTES, _ITEM_FRAME_BYTES = 2500, 40
+
+
+def _ask_each(site: Site, schema: Value, **_: Value) -> Value:
+    runs, roles, batch = site.listed("items"), roles_of(site), site.whole("batch", least=1)
+    site.text("prompt")
+    site.whole("sample", least=0)
+    site.present("schema")
+    count = total(runs).unlinked()
+
+    def size() -> Span:
+        return _prompt_size(site, min(batch.hi, count.hi), json_size(any_item(runs), site.m.store).hi)
+
+    start_workers(site, roles, count.groups_of(batch), size)
+    return site.sequence(run_of(answer_of(site, roles), count))
+
+
+def _combine(site: Site, schema: Value, **_: Value) -> Value:
+    runs, roles, group = site.listed("items"), roles_of(site), site.whole("group", least=2)
+    site.text("prompt")
+    count, repairs = total(runs).unlinked(), schema.const is not None
+    first = count.groups_of(group)
+
+    def first_size() -> Span:
+        return _prompt_size(site, min(group.hi, count.hi), json_size(any_item(runs), site.m.store).hi)
+
+    start_workers(site, roles, first, first_size, repairs)
+    later, level = 0.0, first
+    while 1 < level.hi < INF:
+        level = level.groups_of(group)
+        later += level.hi
+    # A failure in the first level ends it there.
+    cause = count.cause or Cause(f"whether a worker of `combine` on line {site.node.lineno} fails")
+    answer_size = 2 * ANSWER_BYTES_PER_TOKEN * site.m.accounts.answer_tokens(roles)
+    more = Span(0, INF if level.hi == INF else later, cause)
+    start_workers(
+        site,
+        roles,
+        more,
+        lambda: _prompt_size(site, min(group.hi, first.hi), answer_size),
+        repairs,
+        again=True,
+    )
+    return answer_of(site, roles) if count.hi else failed(site)
+
+
+def _prompt_size(site: Site, items: float, each: float) -> Span:
+    schema = 2 * sent_size(site, site.values["schema"]).hi
+    return sent_size(site, site.values["prompt"]) + Span(
+        0, _FRAME_BYTES + schema + times(items, each + _ITEM_FRAME_BYTES)
+    )
+
 
 FAMILY = Family(
     name="items",
@@ -13,13 +74,16 @@ FAMILY = Family(
             "answer per item, in item order: a value that fits `schema`, or `None` where there is none. "
             "`schema` describes the answer for one item. It cuts the list into batches itself, and runs them "
             "at once.",
+            _ask_each,
             workers="1 per batch",
         ),
         Word(
             "combine",
             'combine(items, prompt, *, schema=None, group=20, model="worker")',
-            "Merges items in groups, then merges those answers, until one is left. Returns its text or, given a "
-            "schema, the validated value; `None` if a worker failed or there are no items. `group` is at least 2.",
+            "Merges items in groups, then merges those answers, until one is left. Returns its text or, "
+            "given a schema, the validated value; `None` if a worker failed or there are no items. "
+            "`group` is at least 2.",
+            _combine,
             workers="1 per group, per level",
         ),
     ),

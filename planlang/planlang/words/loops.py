@@ -1,6 +1,49 @@
 """Loops that always stop."""
 
+from planlang.domain.inspecting import truth
+from planlang.domain.keyed import record
+from planlang.domain.sequences import run_of
+from planlang.domain.spans import Cause, Span
+from planlang.domain.values import NONE, VOID, Value, join_all, number, one_of
+from planlang.flow.comparisons import ENUM
+from planlang.flow.conditions import where
+from planlang.flow.loops import loop
+from planlang.flow.site import Site
 from planlang.words.word import Family, Word
+
+
+def _review_loop(site: Site, draft: Value, **_: Value) -> Value:
+    m, review, revise = site.m, site.function("review"), site.function("revise")
+    rounds = site.whole("rounds", least=0).unlinked()
+    [state] = site.new(record({"draft": draft}), "state").refs
+    cause = Cause(f"how many rounds the `review_loop` on line {site.node.lineno} takes")
+
+    def stop() -> None:
+        m.jump("review", NONE)
+
+    def one_round(_: Value) -> bool:
+        current = state.content.entries["draft"].value
+        objection = site.call(review, current)
+
+        def revised() -> Value | None:
+            new = site.call(revise, current, where(objection, True))
+            # After a failure it keeps the last good draft, and stops.
+            m.each([stop, lambda: NONE])
+            if new.const is None:
+                return None
+            m.store.write(state, record({"draft": new.but(none=None)}))
+            return NONE
+
+        return m.each([stop] if truth(objection) is False else [stop, revised], cause) is not None
+
+    m.open_target("review")
+    m.accounts.causes.append(cause)
+    m.land(NONE if loop(m, run_of(VOID, rounds), one_round, site.node) else None)
+    m.accounts.causes.pop()
+    reasons = one_of(["completed", "max_iterations", "model_error"], ENUM)
+    value = join_all([draft, state.content.entries["draft"].value])
+    return site.new(record({"value": value, "rounds": number(Span(0, rounds.hi)), "stop_reason": reasons}))
+
 
 FAMILY = Family(
     name="loops",
@@ -9,10 +52,11 @@ FAMILY = Family(
         Word(
             "review_loop",
             "review_loop(draft, review, revise, rounds=2)",
-            "At most `rounds` times: calls your function `review(draft)`, and stops if that gives a false value; "
-            "otherwise `revise(draft, that)` gives the next draft. Returns "
-            '`{"value", "rounds", "stop_reason"}`: the last good draft, the number of reviews, and `completed`, '
-            "`max_iterations`, or `model_error` if a worker failed in either step.",
+            "At most `rounds` times: calls your function `review(draft)`, and stops if that gives a false "
+            "value; otherwise `revise(draft, that)` gives the next draft. Returns "
+            '`{"value", "rounds", "stop_reason"}`: the last good draft, the number of reviews, and '
+            "`completed`, `max_iterations`, or `model_error` if a worker failed in either step.",
+            _review_loop,
         ),
     ),
 )

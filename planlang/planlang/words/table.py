@@ -1,9 +1,44 @@
 """The words for a table."""
 
+from planlang.domain.keyed import record, unlisted
+from planlang.domain.sequences import Run, Seq, run_of
+from planlang.domain.spans import ANY_SIZE, INF, Cause, Span, exactly
+from planlang.domain.store import Cell
+from planlang.domain.values import ANY_TEXT, Value, join_all, one_of, text
+from planlang.flow.answers import any_json, from_json, shared
+from planlang.flow.machine import Machine
 from planlang.words.word import Family, Word
+from planlang.work import Table
+from planlang.work.tokens import size_of
+
+_MOST_LISTED_CELLS = 40_000
+_MOST_OPTIONS = 64
+
+
+def _rows(m: Machine) -> Value:
+    table = m.context.work
+    if not isinstance(table, Table):
+        row = shared(unlisted("dict", ANY_TEXT, any_json(m, INF), ANY_SIZE))
+        runs = run_of(row, Span(1, INF, Cause("the table, which is not given")))
+    elif len(table.rows) * len(table.columns) <= _MOST_LISTED_CELLS:
+        runs = [Run(from_json(m, dict(zip(table.columns, row, strict=True)))) for row in table.rows]
+    else:
+        columns = {name: _column(m, [row[n] for row in table.rows]) for n, name in enumerate(table.columns)}
+        runs = run_of(shared(record(columns)), exactly(len(table.rows)))
+    return Value(refs=(Cell(Seq("list", runs)),))
+
+
+def _column(m: Machine, cells: list[object]) -> Value:
+    texts = {cell for cell in cells if isinstance(cell, str)}
+    others = [len(repr(cell)) for cell in cells if not isinstance(cell, str)]
+    ways = [any_json(m, 4 * max(others))] if others else []
+    if texts:
+        ways.append(one_of(texts) if len(texts) <= _MOST_OPTIONS else text(Span(0, max(map(size_of, texts)))))
+    return join_all(ways)
+
 
 FAMILY = Family(
     name="table",
     work="table",
-    words=(Word("rows", "rows", "The table's rows, as a list of dicts keyed by column name."),),
+    words=(Word("rows", "rows", "The table's rows, as a list of dicts keyed by column name.", _rows),),
 )

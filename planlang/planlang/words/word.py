@@ -6,6 +6,9 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from collections.abc import Callable
+
+    from planlang.domain.values import Value
     from planlang.work import WorkKind
 
 
@@ -16,6 +19,8 @@ class Word:
     """As it would follow `def`, or just the name for a value."""
     meaning: str
     """Written for a lead model, with the shape of what is returned."""
+    rule: Callable[..., Value]
+    """Its types and cost. It takes a `Site` and the arguments or, if the word is a value, the `Machine`."""
     workers: str = ""
     """How many workers a call starts. Empty for none."""
     reserved: bool = True

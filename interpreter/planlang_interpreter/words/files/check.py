@@ -2,7 +2,12 @@
 
 from typing import Any
 
-from planlang.words.files import CHECKED_FIELD_BYTES, CODE_BYTES_PER_FINDING, FINDINGS_PER_SKEPTIC
+from planlang.words.files.contract import (
+    CHECKED_FIELD_BYTES,
+    CODE_BYTES_PER_FINDING,
+    FINDINGS_PER_SKEPTIC,
+    VERDICTS_SCHEMA,
+)
 from planlang.work import Folder, Span
 from planlang.work.tokens import bytes_in, size_of
 from planlang_interpreter.text import clip, prompt
@@ -12,26 +17,6 @@ from planlang_interpreter.words.files.places import Finding, place_key
 from planlang_interpreter.words.files.reading import folder_of
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
 from planlang_interpreter.workers.schema import Schema
-
-VERDICTS_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "verdicts": {
-            "type": "array",
-            "items": {
-                "type": "object",
-                # The reason comes first, so that a model argues before it decides.
-                "properties": {
-                    "report": {"type": "integer", "minimum": 1},
-                    "reason": {"type": "string"},
-                    "real": {"type": "boolean"},
-                },
-                "required": ["report", "reason", "real"],
-            },
-        }
-    },
-    "required": ["verdicts"],
-}
 
 
 async def check(step: Step, findings: list[Finding], sample: int, model: str) -> list[dict[str, Any]]:
@@ -47,7 +32,7 @@ async def _judge(step: Step, findings: list[Finding], sample: int, model: str, n
         room = step.scene.rates(model).room
         # Half of a small context is left for the reports themselves.
         size = min(CODE_BYTES_PER_FINDING, bytes_in(room) // 2 // len(findings) if room else 2**31)
-        code = [clip(folder.render(span), size * len(findings)) for span in _excerpts(folder, findings, size)]
+        code = [clip(folder.render(span), size * n) for span, n in _excerpts(folder, findings, size).items()]
         reports = "\n\n".join(_describe(index, finding) for index, finding in enumerate(findings, 1))
         task = prompt(__package__, "check_task", reports=reports, count=len(findings))
         messages = [
@@ -80,15 +65,16 @@ def _describe(number: int, finding: Finding) -> str:
     return prompt(__package__, "check_report", number=number, line=clip(str(finding["line"]), 12), **fields)
 
 
-def _excerpts(folder: Folder, findings: list[Finding], size: int) -> list[Span]:
-    """The code around each finding, with overlaps merged."""
+def _excerpts(folder: Folder, findings: list[Finding], size: int) -> dict[Span, int]:
+    """The code around each finding, with overlaps merged, and how many findings each excerpt is for."""
     known = [finding for finding in findings if finding["file"] in folder.texts]
-    merged: list[Span] = []
+    merged: dict[Span, int] = {}
     for span in sorted(_around(folder, finding["file"], finding["line"], size) for finding in known):
-        if merged and merged[-1].path == span.path and span.first <= merged[-1].last + 1:
-            merged[-1] = merged[-1]._replace(last=max(span.last, merged[-1].last))
+        last = next(reversed(merged), None)
+        if last and last.path == span.path and span.first <= last.last + 1:
+            merged[last._replace(last=max(span.last, last.last))] = merged.pop(last) + 1
         else:
-            merged.append(span)
+            merged[span] = 1
     return merged
 
 

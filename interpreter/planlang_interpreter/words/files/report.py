@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from planlang.words.files import FINDINGS_PER_WRITER, RANKED_LINE_BYTES
+from planlang.words.files.contract import FINDINGS_PER_WRITER, RANKED_LINE_BYTES
 from planlang.work.tokens import bytes_in
 from planlang_interpreter.text import clip, prompt
 from planlang_interpreter.words.family import Step, together

@@ -1,6 +1,6 @@
 """`scan`: one worker reads a shard and reports what looks wrong."""
 
-from planlang.words.files import LENSES
+from planlang.words.files.contract import FINDINGS_SCHEMA, LENSES
 from planlang.work import Span
 from planlang_interpreter.text import clip, prompt
 from planlang_interpreter.words.family import Misuse, Step
@@ -10,29 +10,6 @@ from planlang_interpreter.words.files.reading import folder_of, span_of
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
 from planlang_interpreter.workers.schema import Schema
 
-_TEXT = {"type": ["string", "null"]}
-FINDINGS_SCHEMA = {
-    "type": "object",
-    "properties": {
-        "findings": {
-            "type": "array",
-            "items": {
-                "type": "object",
-                "properties": {
-                    "file": {"type": "string"},
-                    "line": {"type": "integer", "minimum": 1},
-                    "function": _TEXT,
-                    "claim": {"type": "string", "minLength": 1},
-                    "failing_call": _TEXT,
-                    "expected": _TEXT,
-                    "confidence": {"type": "number", "minimum": 0, "maximum": 1},
-                },
-                "required": ["file", "line", "claim"],
-            },
-        }
-    },
-    "required": ["findings"],
-}
 _UNSTATED_CONFIDENCE = 0.5
 
 

@@ -2,18 +2,17 @@
 
 from typing import Any
 
-from planlang.words.files import LENSES
+from planlang.words.files.contract import LENSES, SCHEMAS
 from planlang_interpreter.words.family import Scene, Trusted
-from planlang_interpreter.words.files.check import VERDICTS_SCHEMA, check
+from planlang_interpreter.words.files.check import check
 from planlang_interpreter.words.files.keeper import FilesKeeper
 from planlang_interpreter.words.files.reading import folder_of, locate, read, render, shards
 from planlang_interpreter.words.files.report import report
-from planlang_interpreter.words.files.scan import FINDINGS_SCHEMA, scan
+from planlang_interpreter.words.files.scan import scan
 
 
 def _values(scene: Scene) -> dict[str, Any]:
-    schemas = {"findings": FINDINGS_SCHEMA, "verdicts": VERDICTS_SCHEMA}
-    return {"work": folder_of(scene).paths, "LENSES": list(LENSES), "SCHEMAS": schemas}
+    return {"work": folder_of(scene).paths, "LENSES": list(LENSES), "SCHEMAS": SCHEMAS}
 
 
 FILES = Trusted(

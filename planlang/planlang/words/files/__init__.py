@@ -1,35 +1,33 @@
 """The words for a folder of files."""
 
+from planlang.words.files import findings, reading
+from planlang.words.files.contract import LENSES
 from planlang.words.word import Family, Word
-
-LENSES = ("boundaries", "logic", "state")
-# The interpreter keeps to these sizes, and the cost rules rest on them.
-FINDINGS_PER_SKEPTIC = 8
-FINDINGS_PER_WRITER = 200
-CODE_BYTES_PER_FINDING = 6000
-CHECKED_FIELD_BYTES = {"file": 300, "function": 200, "claim": 1000, "failing_call": 400, "expected": 300}
-RANKED_LINE_BYTES = 600
 
 FAMILY = Family(
     name="files",
     work="files",
     words=(
-        Word("work", "work", "The sorted list of paths."),
+        Word("work", "work", "The sorted list of paths.", reading.work),
         Word(
             "shards",
             "shards(tokens=20000, stable=True)",
             "The files packed into a list of shards of at most that many tokens each. A shard is a list of "
             "strings, so `[path]` is one too. A larger file is split into entries that name line ranges. "
             "Stable packing keeps most shards the same after an edit; otherwise they are packed tight.",
+            reading.shards,
         ),
-        Word("render", "render(shard)", "The shard's text, with path headers and line numbers."),
-        Word("read", "read(path)", "One file's text."),
+        Word(
+            "render", "render(shard)", "The shard's text, with path headers and line numbers.", reading.render
+        ),
+        Word("read", "read(path)", "One file's text.", reading.read),
         Word(
             "scan",
             'scan(shard, lens="general", sample=0, model="worker", max_findings=10)',
             'Looks for bugs in one shard. Returns a list of findings, each `{"file", "line", "function", '
             '"claim", "failing_call", "expected", "confidence", "source"}`, with `confidence` from 0 to 1. '
             "Never `None`: a failed scan gives `[]`, and its files count as unread.",
+            findings.scan,
             workers="1",
         ),
         Word(
@@ -39,17 +37,20 @@ FAMILY = Family(
             + ", ".join(f'"{lens}"' for lens in LENSES)
             + ']`: what a scan can concentrate on. `"general"` '
             "is also a lens.",
+            reading.lenses,
         ),
         Word(
             "key_of",
             "key_of(finding)",
             "A string for the finding's place: its file and function, else its file and ten-line block.",
+            findings.key_of,
         ),
         Word(
             "dedupe",
             "dedupe(findings)",
             "The most confident finding of each place, ordered by place. Each gains `reports`, the number of "
             "times that the place was reported.",
+            findings.dedupe,
         ),
         Word(
             "check",
@@ -57,6 +58,7 @@ FAMILY = Family(
             'A skeptic judges each finding. Returns a list of verdicts, each `{"key", "real", "reason"}`: '
             "`key` is `key_of(finding)`, and `real` is `True`, `False`, or `None` for no answer. It cuts the "
             "list into batches itself, and runs them at once.",
+            findings.check,
             workers="1 per 8 findings",
         ),
         Word(
@@ -65,12 +67,14 @@ FAMILY = Family(
             "The findings with at least `need` real verdicts in the flat list `verdicts`; each gains "
             "`votes`, their number. One `check` gives one verdict per finding, so `need=2` takes at least "
             "two checks with different `sample`s.",
+            findings.vote,
         ),
         Word(
             "evidence",
             "evidence(finding)",
             'What running the finding\'s `failing_call` showed: `{"call", "got", "text", "status"}`. Running '
             'code is off, so `status` is `"not run"`.',
+            findings.evidence,
         ),
         Word(
             "report",
@@ -78,6 +82,7 @@ FAMILY = Family(
             'Ranks and sums up findings. Returns `{"bugs", "summary", "left_out"}`, never `None`. `bugs` are '
             "the findings, each with `severity` (`high`, `medium`, `low`, or `unranked` where the writer "
             "forgot it or failed); `left_out` is the number unranked.",
+            findings.report,
             workers="1 per 200 findings",
         ),
         Word(
@@ -85,11 +90,13 @@ FAMILY = Family(
             "locate(path, quote)",
             "The number of the line where that text stands in the file, ignoring differences of white space, "
             "or `None`.",
+            reading.locate,
         ),
         Word(
             "SCHEMAS",
             "SCHEMAS",
             'The JSON Schemas of the answers behind `scan` and `check`: `{"findings", "verdicts"}`.',
+            reading.schemas,
         ),
     ),
 )

@@ -1,0 +1,144 @@
+"""Ranges of numbers. They measure numbers, the sizes of texts and the lengths of collections alike."""
+
+from __future__ import annotations
+
+import math
+from dataclasses import dataclass, field
+
+INF = math.inf
+
+
+@dataclass(frozen=True)
+class Cause:
+    """Why a range is not one number."""
+
+    text: str
+    remedy: str = ""
+    """Given where the range is too wide to be of use: the cap to add."""
+
+
+@dataclass(eq=False)
+class Root:
+    """A quantity at the start of one turn of a summarised loop."""
+
+    loop: object
+    entry: Span
+    """Its range before the loop."""
+    step: Span | None = None
+    """What a turn adds to it, if that is all that a turn does to it."""
+    limits: set[float] = field(default_factory=set)
+    """What the plan compares it with. It may well stop growing there."""
+
+
+Links = dict[Root, tuple[float, float]]
+
+
+class Span:
+    """From `lo` to `hi`, inclusive. `links` says how far it lies above the roots that it was derived from."""
+
+    __slots__ = ("cause", "hi", "links", "lo", "root")
+
+    def __init__(self, lo: float, hi: float, cause: Cause | None = None, links: Links | None = None) -> None:
+        self.lo, self.hi, self.cause, self.links = lo, hi, cause, links
+        self.root: Root | None = None
+
+    def __repr__(self) -> str:
+        return f"[{self.lo}, {self.hi}]"
+
+    @property
+    def fixed(self) -> bool:
+        return self.lo == self.hi
+
+    def __add__(self, other: Span) -> Span:
+        links = self._shifted(other) | other._shifted(self) if self.links or other.links else None
+        return _between(self.lo + other.lo, self.hi + other.hi, self, other, links)
+
+    def __neg__(self) -> Span:
+        return Span(-self.hi, -self.lo, self.cause)
+
+    def __sub__(self, other: Span) -> Span:
+        return self + -other
+
+    def __mul__(self, other: Span) -> Span:
+        corners = [times(a, b) for a in (self.lo, self.hi) for b in (other.lo, other.hi)]
+        return _between(min(corners), max(corners), self, other)
+
+    def holds(self, other: Span) -> bool:
+        return self.lo <= other.lo and other.hi <= self.hi
+
+    def hull(self, other: Span) -> Span:
+        """Itself, if the other adds nothing."""
+        if self is other or (self.holds(other) and not self.links):
+            return self
+        ours, theirs = self.links or {}, other.links or {}
+        links = {
+            root: (min(low, theirs[root][0]), max(high, theirs[root][1]))
+            for root, (low, high) in ours.items()
+            if root in theirs
+        }
+        return _between(min(self.lo, other.lo), max(self.hi, other.hi), self, other, links or None)
+
+    def within(self, lo: float = -INF, hi: float = INF) -> Span:
+        """The same quantity, known to lie in these bounds too."""
+        if lo <= self.lo and self.hi <= hi:
+            return self
+        top = max(min(self.hi, hi), lo)
+        return Span(
+            min(max(self.lo, lo), top), top, capped(self.cause) if hi < self.hi else self.cause, self.links
+        )
+
+    def least(self, other: Span) -> Span:
+        """The smaller of two quantities."""
+        lower = self if self.hi <= other.hi else other
+        cause = lower.cause or capped(self.cause or other.cause)
+        return Span(min(self.lo, other.lo), lower.hi, cause)
+
+    def greatest(self, other: Span) -> Span:
+        return _between(max(self.lo, other.lo), max(self.hi, other.hi), self, other)
+
+    def or_fewer(self, cause: Cause | None = None) -> Span:
+        return Span(0, self.hi, self.cause or cause)
+
+    def groups_of(self, size: Span) -> Span:
+        """How many groups of that size it takes."""
+        return _between(_ceil_div(self.lo, max(size.hi, 1)), _ceil_div(self.hi, max(size.lo, 1)), self, size)
+
+    def unlinked(self) -> Span:
+        return Span(self.lo, self.hi, self.cause) if self.links else self
+
+    def _shifted(self, by: Span) -> Links:
+        return {root: (low + by.lo, high + by.hi) for root, (low, high) in (self.links or {}).items()}
+
+
+def exactly(number: float) -> Span:
+    return Span(number, number)
+
+
+def times(a: float, b: float) -> float:
+    """A product in which nothing times infinity is nothing."""
+    return a * b if a and b else 0
+
+
+def capped(cause: Cause | None) -> Cause | None:
+    return Cause(cause.text) if cause and cause.remedy else cause
+
+
+ZERO, ONE, MAYBE = exactly(0), exactly(1), Span(0, 1)
+ANY_NUMBER, ANY_SIZE = Span(-INF, INF), Span(0, INF)
+# Larger numbers count as infinite, so that arithmetic on them stays quick and can't overflow.
+_HUGE = 10**40
+
+
+def _between(lo: float, hi: float, a: Span, b: Span, links: Links | None = None) -> Span:
+    if not -_HUGE < lo <= hi < _HUGE:
+        lo, hi = (min(lo, _HUGE) if lo > -_HUGE else -INF), (max(hi, -_HUGE) if hi < _HUGE else INF)
+    cause = a.cause or b.cause
+    if a.cause and b.cause and b.hi - b.lo > a.hi - a.lo:
+        cause = b.cause
+    return Span(lo, hi, cause, links)
+
+
+def _ceil_div(count: float, size: float) -> float:
+    if count == INF or size == INF:
+        return count if count == INF else min(count, 1)
+    return -(-count // size)

@@ -1,0 +1,167 @@
+"""Expressions: one function for each kind of node."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from planlang.domain.functions import Closure, Frame
+from planlang.domain.keyed import Keyed
+from planlang.domain.sequences import Run, Runs, Seq, blurred, total
+from planlang.domain.store import Cell
+from planlang.domain.values import NONE, VOID, Value, known
+from planlang.flow import calls
+from planlang.flow.collections import add_members, as_dict, merge_into
+from planlang.flow.conditions import choose, short_circuit, stored_test
+from planlang.flow.iteration import items
+from planlang.flow.machine import Machine
+from planlang.flow.methods import method
+from planlang.flow.operators import binary, unary
+from planlang.flow.statements import turns
+from planlang.flow.subscripts import check_hashable, get_item, get_slice
+from planlang.flow.texts import formatted, joined_text
+from planlang.flow.variables import read
+
+Comprehension = ast.ListComp | ast.SetComp | ast.DictComp | ast.GeneratorExp
+
+
+def generate(m: Machine, cell: Cell, wholly: bool) -> Runs:
+    """A generator runs when it is consumed. If its consumer may stop early, any part of it may not run."""
+    closure: Closure = cell.content
+    node, source = closure.node, closure.defaults[""]
+    assert isinstance(node, ast.GeneratorExp)
+    m.store.write(cell, replace(closure, used=True))
+    before = m.accounts.reading(), m.edits
+    take_back = m.checkpoint() if closure.used or cell.many or not wholly else None
+    runs: Runs = _comprehend(m, node, Seq("list", []), source, closure.frame).runs
+    if take_back and (m.accounts.reading(), m.edits) != before:
+        take_back()
+        return blurred(_comprehend(m, node, Seq("list", []), source, closure.frame, partly=True).runs)
+    return blurred(runs, total(runs).or_fewer()) if closure.used or cell.many else runs
+
+
+def _comprehend(
+    m: Machine, node: Comprehension, empty: Any, source: Value, parent: Value, partly: bool = False
+) -> Any:
+    """The content of the result."""
+    [result] = m.new(empty, (node, "growing")).refs
+
+    def produce() -> Value:
+        if isinstance(node, ast.DictComp):
+            key, value = m.evaluate(node.key), m.evaluate(node.value)
+            check_hashable(m, key, node.key)
+            m.store.steps += 0 if key.known else len(result.content) // 4
+            m.store.own(result).put(key, value)
+        elif isinstance(node, ast.SetComp):
+            member = [Run(m.evaluate(node.elt))]
+            add_members(m, m.store.own(result), member, node.elt)
+        else:
+            item = [Run(m.evaluate(node.elt))]
+            m.store.own(result).extend(item)
+        return NONE
+
+    def clause(index: int, iterable: Value) -> Value:
+        generator = node.generators[index]
+
+        def passed(tests: int = 0) -> Value:
+            if tests < len(generator.ifs):
+                return choose(m, generator.ifs[tests], lambda: passed(tests + 1), lambda: NONE) or NONE
+            if index + 1 < len(node.generators):
+                return clause(index + 1, m.evaluate(node.generators[index + 1].iter))
+            return produce()
+
+        runs = items(m, iterable, generator.iter, wholly=not partly)
+        turns(
+            m,
+            node,
+            generator.target,
+            blurred(runs, total(runs).or_fewer()) if partly else runs,
+            lambda: bool(passed()),
+        )
+        return NONE
+
+    scope, outer = m.scopes.opened_by[node], m.frame
+    m.frame = m.store.new(Frame(scope, {}, parent), scope)
+    clause(0, source)
+    m.frame = outer
+    return result.content.copy()
+
+
+def _comprehension(m: Machine, node: Comprehension) -> Value:
+    source, here = m.evaluate(node.generators[0].iter), Value(refs=(m.frame,))
+    if isinstance(node, ast.GeneratorExp):
+        return m.new(Closure(node, {"": source}, here, kind="generator"), node)
+    empty = (
+        Seq("list", [])
+        if isinstance(node, ast.ListComp)
+        else Keyed("set" if isinstance(node, ast.SetComp) else "dict")
+    )
+    return m.new(_comprehend(m, node, empty, source, here), node)
+
+
+def _constant(m: Machine, node: ast.Constant) -> Value:
+    if node.value is None:
+        # Under a test for a failed worker, as in `if answer is None: return None`, it passes that failure on.
+        return Value(
+            none=m.failures or (calls.doubt_at(m, node, f"the `None` on line {node.lineno}"),), const=None
+        )
+    if node not in m.memo:
+        m.memo[node] = known(node.value)
+    value: Value = m.memo[node]
+    return value
+
+
+def _display(m: Machine, node: ast.List | ast.Tuple | ast.Set) -> Value:
+    runs = [run for item in node.elts for run in calls.starred(m, item)]
+    if isinstance(node, ast.Set):
+        members = Keyed("set")
+        add_members(m, members, runs, node)
+        return m.new(members, node)
+    return m.new_sequence("list" if isinstance(node, ast.List) else "tuple", runs, node)
+
+
+def _dict(m: Machine, node: ast.Dict) -> Value:
+    result = Keyed("dict")
+    for key_node, value_node in zip(node.keys, node.values, strict=True):
+        if key_node is None:
+            merge_into(m, result, as_dict(m, m.evaluate(value_node), value_node))
+        else:
+            key = m.evaluate(key_node)
+            check_hashable(m, key, key_node)
+            result.put(key, m.evaluate(value_node))
+    return m.new(result, node)
+
+
+def _subscript(m: Machine, node: ast.Subscript) -> Value:
+    container = m.evaluate(node.value)
+    if isinstance(node.slice, ast.Slice):
+        return get_slice(m, container, node.slice, node)
+    return get_item(m, container, m.evaluate(node.slice), node)
+
+
+def _conditional(m: Machine, node: ast.IfExp) -> Value:
+    return choose(m, node.test, lambda: m.evaluate(node.body), lambda: m.evaluate(node.orelse)) or VOID
+
+
+EVALUATORS: dict[type, Callable[[Machine, Any], Value]] = {
+    ast.Name: read,
+    ast.Constant: _constant,
+    ast.JoinedStr: lambda m, node: joined_text([m.evaluate(part) for part in node.values]),
+    ast.FormattedValue: formatted,
+    ast.Dict: _dict,
+    ast.Subscript: _subscript,
+    ast.Attribute: lambda m, node: method(m, m.evaluate(node.value), node),
+    ast.Call: lambda m, node: calls.call(m, m.evaluate(node.func), calls.arguments_of(m, node), node),
+    ast.Lambda: calls.make_closure,
+    ast.IfExp: _conditional,
+    ast.BoolOp: short_circuit,
+    ast.Compare: stored_test,
+    ast.UnaryOp: lambda m, node: stored_test(m, node) if isinstance(node.op, ast.Not) else unary(m, node),
+    ast.BinOp: lambda m, node: binary(
+        m, node.op, m.evaluate(node.left), m.evaluate(node.right), node.left, node.right
+    ),
+    **dict.fromkeys((ast.List, ast.Tuple, ast.Set), _display),
+    **dict.fromkeys((ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp), _comprehension),
+}

@@ -1,0 +1,202 @@
+"""The state of one analysis, and what every rule needs: objects, branches, jumps and diagnostics."""
+
+from __future__ import annotations
+
+import ast
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from planlang.context import Context
+from planlang.domain.functions import Frame, Turn
+from planlang.domain.inspecting import json_size, sole
+from planlang.domain.sequences import Runs, Seq
+from planlang.domain.spans import INF, Cause
+from planlang.domain.store import Cell, Mark, Path, Store
+from planlang.domain.values import VOID, Doubt, Value, join_all
+from planlang.flow.accounts import Accounts
+from planlang.flow.habits import Habits
+from planlang.names.scopes import Scopes
+from planlang.reporter import Code
+from planlang.source import Located
+
+
+class TooComplex(Exception):
+    """The analysis has used up its steps."""
+
+
+class Finding(NamedTuple):
+    severity: Literal["error", "warning"]
+    node: Located
+    code: Code
+    message: str
+    help: str
+
+
+@dataclass(eq=False)
+class Target:
+    """Where `break`, `continue` or `return` lands."""
+
+    kind: str
+    mark: Mark
+    epoch: int
+    arrivals: list[tuple[Path, Value]] = field(default_factory=list)
+    only: Value | None = None
+    """What the jump brought, if no other path exists."""
+
+
+@dataclass(eq=False)
+class Fork:
+    """A `parallel` or `pipeline` that is under way."""
+
+    clock: int
+    thunk: int = 0
+    writers: dict[Cell, int] = field(default_factory=dict)
+    shared_write: Located | None = None
+
+
+class Machine(ABC):
+    def __init__(self, scopes: Scopes, context: Context, exact_steps: int) -> None:
+        self.scopes, self.context = scopes, context
+        self.exact_steps = exact_steps
+        """After this many steps, loops are summarised instead of unrolled."""
+        self.store = Store(step_limit=2 * exact_steps + 200_000)
+        self.accounts = Accounts(self.store, context)
+        self.frame = self.store.new(Frame(scopes.top, {}, VOID), scopes.top)
+        self.findings: list[Finding] = []
+        self.targets: list[Target] = []
+        self.turns: list[Turn] = []
+        self.forks: list[Fork] = []
+        self.calls: list[ast.expr] = []
+        self.summaries = 0
+        """How many summarised loops are under way."""
+        self.failures: tuple[Doubt, ...] = ()
+        """The failed workers that the branches under way have tested for."""
+        self.habits = Habits()
+        self.edits = 0
+        """How often the plan has changed a collection."""
+        self.undecided: set[object] = set()
+        """The tests and counts that turned out open. It shows whether a summary has cost any precision."""
+        self.memo: dict[Hashable, Any] = {}
+        """What rules have worked out once and for all."""
+
+    @abstractmethod
+    def evaluate(self, node: ast.expr) -> Value: ...
+
+    @abstractmethod
+    def execute(self, block: Sequence[ast.stmt]) -> bool:
+        """Whether some path reaches the block's end."""
+
+    @abstractmethod
+    def call(self, function: Value, arguments: Sequence[Value], node: ast.expr) -> Value: ...
+
+    @abstractmethod
+    def outer_value(self, name: str) -> Value | None:
+        """A word or a built-in."""
+
+    @abstractmethod
+    def generate(self, generator: Cell, wholly: bool) -> Runs:
+        """Runs a generator expression."""
+
+    @property
+    def may_unroll(self) -> bool:
+        return self.store.steps < self.exact_steps
+
+    def check_steps(self) -> None:
+        if self.store.steps > self.store.step_limit:
+            raise TooComplex
+
+    def error(self, node: Located, code: Code, message: str, help: str) -> Value:
+        self.findings.append(Finding("error", node, code, message, help))
+        return VOID
+
+    def warn(self, node: Located, code: Code, message: str, help: str) -> None:
+        self.findings.append(Finding("warning", node, code, message, help))
+
+    def new(self, content: Any, site: Hashable, many: bool = False) -> Value:
+        """Objects made at one site are taken together when a summarised loop makes many."""
+        self.store.steps += len(content) // 8
+        return Value(refs=(self.store.new(content, (site, content.kind), many),))
+
+    def new_sequence(self, kind: str, runs: Runs, site: Hashable, many: bool = False) -> Value:
+        return self.new(Seq(kind, runs), site, many)
+
+    def edited(
+        self, value: Value, kind: str, node: Located, field: Value | None = None, resizes: bool = True
+    ) -> Iterator[tuple[Cell, bool]]:
+        """Each object of that kind that a write to `value` may change, and whether it surely does."""
+        certain = sole(value) is not None
+        for cell in value.refs:
+            if cell.content.kind != kind:
+                continue
+            self.store.steps += 1
+            cell.version += 1
+            cell.resizes += resizes
+            self.edits += 1
+            self._grow_limits(cell, field)
+            for fork in self.forks if certain else ():
+                if cell.born <= fork.clock and fork.writers.setdefault(cell, fork.thunk) != fork.thunk:
+                    fork.shared_write = fork.shared_write or node
+            yield cell, certain
+
+    def each(self, ways: Iterable[Callable[[], Value | None]], cause: Cause | None = None) -> Value | None:
+        """Takes every way from the same state, and joins them. A way that gives `None` has jumped away."""
+        store = self.store
+        mark = store.mark()
+        start = store.capture(mark)
+        paths, values = [], []
+        self.accounts.causes.append(cause)
+        self.undecided.add(cause)
+        for number, way in enumerate(ways):
+            if number:
+                store.merge(mark, [start])
+            if (value := way()) is not None:
+                paths.append(store.capture(mark))
+                values.append(value)
+        self.accounts.causes.pop()
+        if not paths:
+            return None
+        store.merge(mark, paths)
+        return join_all(values)
+
+    def open_target(self, kind: str) -> None:
+        self.targets.append(Target(kind, self.store.mark(), self.store.epoch))
+
+    def jump(self, kind: str, value: Value) -> None:
+        target = next(target for target in reversed(self.targets) if target.kind == kind)
+        if target.epoch == self.store.epoch:
+            target.only = value
+        else:
+            target.arrivals.append((self.store.capture(target.mark), value))
+
+    def land(self, value: Value | None) -> Value | None:
+        """Closes the innermost target. `value` is `None` unless a path gets here without a jump."""
+        target = self.targets.pop()
+        if not target.arrivals:
+            return target.only or value
+        if value is not None:
+            target.arrivals.append((self.store.capture(target.mark), value))
+        self.store.merge(target.mark, [path for path, _ in target.arrivals])
+        return join_all(value for _, value in target.arrivals)
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Returns a function that takes back everything since, for a walk that was only a trial."""
+        mark = self.store.mark()
+        start, findings = self.store.capture(mark), len(self.findings)
+        arrivals = [(target, len(target.arrivals)) for target in self.targets]
+
+        def take_back() -> None:
+            self.store.merge(mark, [start])
+            del self.findings[findings:]
+            for target, count in arrivals:
+                del target.arrivals[count:]
+
+        return take_back
+
+    def _grow_limits(self, cell: Cell, field: Value | None) -> None:
+        if cell.json_limit < INF:
+            cell.json_limit += INF if field is None else json_size(field, self.store).hi + 100
+        while cell.owner and cell.owner.json_limit < INF:
+            cell = cell.owner
+            cell.json_limit = INF

@@ -1,0 +1,141 @@
+"""What the rules of words that start workers have in common."""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+
+from planlang.domain.inspecting import concrete, json_size, printed_size, sole
+from planlang.domain.sequences import Runs, total
+from planlang.domain.spans import INF, ZERO, Span
+from planlang.domain.values import UNKNOWN, VOID, Value, join_all, none
+from planlang.flow.accounts import STANDARD_ROLES
+from planlang.flow.answers import AnswerType
+from planlang.flow.calls import doubt_at
+from planlang.flow.loops import mapped
+from planlang.flow.machine import Fork
+from planlang.flow.schemas import as_json, fault_in
+from planlang.flow.site import Site
+from planlang.reporter import quoted
+
+_SIMILAR_BYTES = 20_000
+_NOT_PART_OF_A_QUESTION = ("label", "phase")
+
+
+def roles_of(site: Site) -> list[str]:
+    """The model roles that the call may use."""
+    m, model = site.m, site.values["model"]
+    if model.known and model.const in m.accounts.rates:
+        return [model.const]
+    if m.context.roles or m.context.rates:
+        return site.choice("model", list(m.accounts.rates), "unknown-model")
+    for name in sorted((site.text("model").options or frozenset()) - set(STANDARD_ROLES)):
+        message = f"There is no model {quoted(name)}, unless the configuration adds it."
+        m.warn(site.at("model"), "unknown-model", message, f"Use one of {', '.join(STANDARD_ROLES)}.")
+    return sorted(model.options or STANDARD_ROLES)
+
+
+def start_workers(
+    site: Site,
+    roles: list[str],
+    count: Span,
+    size: Callable[[], Span],
+    repairs: bool = True,
+    again: bool = False,
+) -> None:
+    """`size` gives the bytes of each prompt. It is asked only where the price depends on it.
+
+    `again` is for a later wave of the same call.
+    """
+    m = site.m
+    if count.hi > 0:
+        prompt = size() if m.accounts.by_token else ZERO
+        m.accounts.start(site.node.lineno, roles, count, prompt, repairs)
+        m.undecided.add(
+            (site.node, count.fixed, len(roles), int(prompt.hi // _SIMILAR_BYTES) if prompt.hi < INF else INF)
+        )
+        if not again:
+            m.habits.note_call(m, site.node, _question(site))
+
+
+def sent_size(site: Site, value: Value) -> Span:
+    """The bytes that a value takes in a prompt: a text as it is, and anything else as JSON."""
+    return (printed_size if value.text else json_size)(value, site.m.store)
+
+
+def failed(site: Site) -> Value:
+    note = f"`{site.name}` on line {site.node.lineno}, which gives `None` when a worker fails"
+    return none(doubt_at(site.m, site.node, note, "error"))
+
+
+def answer_of(site: Site, roles: list[str]) -> Value:
+    """What a worker gives for the call's schema, or `None`."""
+    m, schema, tokens = site.m, site.values["schema"], site.m.accounts.answer_tokens(roles)
+    # As long as the plan has changed no collection, a schema in the same cell is the same schema.
+    quick: Hashable = (
+        "answer",
+        site.node,
+        tokens,
+        schema.refs,
+        schema.none is None,
+        m.edits if schema.refs else 0,
+    )
+    if quick not in m.memo:
+        python = as_json(concrete(schema.but(none=None) if schema.refs else schema, m.store, holes=True))
+        exact = ("answer", site.node, tokens, repr(python), schema.none is None)
+        if exact not in m.memo:
+            m.memo[exact] = _answer(site, schema, python, tokens)
+        if any(cell.version for cell in schema.refs):
+            quick = exact
+        m.memo[quick] = m.memo[exact]
+    value: Value = m.memo[quick]
+    return value
+
+
+def fork(site: Site, runs: Runs, thunk: Callable[[Value], Value]) -> Runs:
+    """The results of running a thunk for each item, all at once."""
+    m = site.m
+    drawn, take_back = m.accounts.drawn(), m.checkpoint()
+    this = Fork(m.store.clock)
+
+    def run(item: Value) -> Value:
+        this.thunk += 1
+        with m.accounts.thunk(drawn):
+            return thunk(item)
+
+    m.forks.append(this)
+    results = mapped(m, runs, run, site.node)
+    if this.shared_write and total(runs).hi > 1:
+        # They were walked one after another, but each may see what any other has done so far.
+        take_back()
+        results = mapped(m, runs, run, site.node, at_once=True)
+        message = "Parallel thunks change this shared collection, in an order that differs from run to run."
+        m.warn(
+            this.shared_write, "shared-state", message, "Have each thunk return its value, and collect those."
+        )
+    m.forks.pop()
+    return results
+
+
+def _answer(site: Site, schema: Value, python: object, tokens: int) -> Value:
+    answers = AnswerType(site.m, python, tokens, site.node.lineno)
+    ways = [failed(site), answers.text() if schema.none is not None else VOID]
+    if schema.kinds() and not schema.kinds() & {"dict", "bool"}:
+        return site.wrong("schema", "a JSON Schema", 'Write a dict, such as `{"type": "string"}`.')
+    if schema.const is not None:
+        if fault := fault_in(python):
+            return site.error("schema", "bad-schema", *fault)
+        ways.append(answers.of(python))
+    return join_all(ways)
+
+
+def _question(site: Site) -> Hashable:
+    """Equal for two calls that surely ask the same, and `None` where that can't be told."""
+    parts: list[Hashable] = [site.name]
+    for name, value in site.values.items():
+        if value.const is not UNKNOWN:
+            parts.append(None if name in _NOT_PART_OF_A_QUESTION else value.const)
+        elif cell := sole(value):
+            parts.append((cell, cell.version))
+        elif name not in _NOT_PART_OF_A_QUESTION:
+            return None
+    return tuple(parts)
