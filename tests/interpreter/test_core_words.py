@@ -121,7 +121,7 @@ def test_any_plain_value_can_be_the_result(studio):
 
 def test_broken_unicode_from_a_model_passes_through_prompts_and_logs(studio):
     studio.endpoint.answer = lambda request: '"a\\ud800b"'
-    plan = 't = agent("x", schema={"type": "string"}) or ""\nlog(t)\nphase(t)\nresult = agent(t, label=t)'
+    plan = 't = agent("x", schema={"type": "string"}) or "x"\nlog(t)\nphase(t)\nresult = agent(t, label=t)'
     assert studio.run(plan).run.status == "completed"
     assert studio.requests()[1].last == "a?b"
 

@@ -1,7 +1,7 @@
 from pathlib import Path
 
 from tests.support import model
-from tests.support.endpoint import completion
+from tests.support.endpoint import completion, error
 from tests.support.works import source_files
 
 FILES = source_files(12)
@@ -56,6 +56,11 @@ def test_the_fallback_runs_when_the_lead_fails(studio):
     ended = audit(studio, fallback_plan=BUILT_IN)
     assert (ended.run.status, ended.run.quote.origin) == ("completed", "fallback")
     assert ended.result.coverage["answered"] == 12
+
+
+def test_a_lead_that_gave_no_answer_is_asked_again_next_time(studio):
+    lead_says(studio, error(400), GOOD)
+    assert [audit(studio, fallback_plan=BUILT_IN).run.quote.origin for _ in range(2)] == ["fallback", "lead"]
 
 
 def test_the_plan_is_kept_so_an_edit_pays_only_for_its_shard(studio):

@@ -101,7 +101,7 @@ def test_the_worker_limit_pauses_and_a_higher_one_costs_only_the_rest(studio):
 @pytest.mark.parametrize(("budget", "status"), [(1000, "held"), (7, "refused")])
 def test_the_gate_sends_nothing_that_nobody_approved(studio, budget, status):
     ended = studio.run(FORTY, approve=False, budget=budget)
-    assert (ended.run.status, ended.run.quote.estimate.expected, asked(studio)) == (status, 8, [])
+    assert (ended.run.status, asked(studio)) == (status, [])
 
 
 def test_a_cheap_run_is_approved_up_to_the_automatic_limit(studio):

@@ -1,18 +1,30 @@
 """The plan files that the tests read, and what their comments say."""
 
 import re
+from decimal import Decimal
 from pathlib import Path
 
 from planlang.context import Context
+from planlang.prices import Rates
 from planlang.work import Folder, Table
+from tests.support.works import source_files
 
 HERE = Path(__file__).parent
 SAMPLES = HERE.parent / "plans"
 
+_ROLES = ("lead", "worker", "judge", "fast")
+_RUN = {
+    "work_known": True,
+    "roles": _ROLES,
+    "args": {},
+    "rates": dict.fromkeys(_ROLES, Rates(per_call=Decimal("0.2"))),
+    "budget": Decimal(150),
+}
+_ROWS = [[f"t{n}", f"message number {n}", ("chat", "email", "phone")[n * n % 7 % 3]] for n in range(500)]
 _CONTEXTS = {
-    "files": Context(Folder({"a.py": "x = 1\n"}), work_known=True),
-    "table": Context(Table(["id"], [["1"]]), work_known=True),
-    "none": Context(work_known=True),
+    "files": Context(Folder(source_files()), **_RUN),
+    "table": Context(Table(["id", "text", "channel"], _ROWS), **_RUN),
+    "none": Context(**_RUN),
     "unknown": Context(),
 }
 

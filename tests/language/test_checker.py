@@ -2,9 +2,14 @@
 
 A mark is `# error: CODE`, on the line itself. It may go on with ` at COLUMN`, and then with a quoted piece of
 the message or the help. A line can have several.
+
+`# agents: 3 to 9` marks a line's floor and ceiling, and `# total agents: 12` the whole plan's. Likewise
+`calls` and `money`; `any` is no ceiling.
 """
 
 import re
+from dataclasses import replace
+from decimal import Decimal
 from pathlib import Path
 from typing import get_args
 
@@ -12,6 +17,7 @@ import pytest
 
 from planlang.checker import check
 from planlang.context import Context
+from planlang.prices import Rates
 from planlang.reporter import Code
 from planlang.sheet import language_sheet
 from planlang.words import FAMILIES, words_for
@@ -19,13 +25,17 @@ from tests.language.plans import HERE, SAMPLES, cases_of, context_of, plans_in, 
 
 DOCS = Path(__file__).parents[2] / "docs"
 MARK = re.compile(r'# (error|warning): ([a-z-]+)(?: at (\d+))?(?: "([^"]*)")?')
-WORDS_TO_COME = {"`rows`", "`ask_each`", "`combine`", "`review_loop`"}
+BOUNDS = re.compile(r"# (total )?(agents|calls|money): ([\d.]+)(?: to (\S+))?")
+# These come from the interpreter, whose tests cover them.
+SERVICE_CODES = [
+    "over-budget",
+    "too-many-workers",
+    *(f"rehearsal-{k}" for k in ("error", "limit", "incomplete", "doubt")),
+]
 
 
-def faults(text):
-    """Less those that only say that a sample uses a word which doesn't exist yet."""
-    found = check(text, context_of(text)).diagnostics
-    return [d for d in found if not (d.code == "undefined-name" and d.message.split()[0] in WORDS_TO_COME)]
+def diagnostics_of(text):
+    return check(text, context_of(text)).diagnostics
 
 
 @pytest.mark.parametrize("path", plans_in(HERE / "checked"), ids=lambda path: path.stem)
@@ -39,17 +49,64 @@ def test_diagnostics_are_as_marked(path):
             assert words in f"{diagnostic.message} {diagnostic.help}", diagnostic
 
 
-def test_sound_samples_are_not_refused():
-    for path in plans_in(SAMPLES / "valid") + plans_in(SAMPLES / "doubtful"):
-        assert faults(read(path)) == [], path
+@pytest.mark.parametrize("path", plans_in(HERE / "checked"), ids=lambda path: path.stem)
+def test_bounds_are_as_marked(path):
+    for text in cases_of(path):
+        check_bounds(text)
 
 
-def test_faulty_samples_are_refused_on_the_marked_line_only():
-    for path in plans_in(SAMPLES / "faulty"):
-        text = read(path)
-        marked = [n for n, line in enumerate(text.split("\n"), 1) if "# error:" in line]
-        of_syntax_or_names = path.stem.startswith(("refused-", "result-"))
-        assert [found.line for found in faults(text)] == (marked if of_syntax_or_names else []), path
+def check_bounds(text):
+    marks = [(n, *mark) for n, line in enumerate(text.split("\n"), 1) for mark in BOUNDS.findall(line)]
+    cost = check(text, context_of(text)).cost if marks else None
+    for line, in_total, what, least, most in marks:
+        found = getattr(cost.total if in_total else cost.lines[line], what)
+        expected = Decimal(least), None if most == "any" else Decimal(most or least)
+        assert (found.min, found.max) == expected, f"line {line}"
+
+
+@pytest.mark.parametrize("path", plans_in(SAMPLES / "valid"), ids=lambda path: path.stem)
+def test_a_sound_sample_has_no_diagnostic_and_a_ceiling(path):
+    text = read(path)
+    by_token = dict.fromkeys(context_of(text).roles, Rates(Decimal(0), Decimal(3), Decimal(15)))
+    for context in (context_of(text), replace(context_of(text), rates=by_token)):
+        checked = check(text, context)
+        assert checked.diagnostics == ()
+        assert checked.cost.total.money.max is not None
+    assert check(text, Context()).ok
+
+
+@pytest.mark.parametrize(
+    ("severity", "path"),
+    [
+        (severity, path)
+        for severity, kind in [("error", "faulty"), ("warning", "doubtful")]
+        for path in plans_in(SAMPLES / kind)
+    ],
+    ids=lambda value: getattr(value, "stem", value),
+)
+def test_a_flawed_sample_is_reported_on_its_marked_line(severity, path):
+    text = read(path)
+    marked = [n for n, line in enumerate(text.split("\n"), 1) if f"# {severity}:" in line]
+    found = diagnostics_of(text)
+    assert [d.line for d in found if d.severity == "error"] == (marked if severity == "error" else [])
+    assert marked[0] in [d.line for d in found if d.severity == severity]
+
+
+def test_fresh_plans_score_as_before():
+    """Model-written from the language sheet alone. The misses are beyond what the checker looks for."""
+    assert [path.stem for path in plans_in(SAMPLES / "fresh/valid") if diagnostics_of(read(path))] == []
+    missed = []
+    for severity, kind in [("error", "faulty"), ("warning", "doubtful")]:
+        for path in plans_in(SAMPLES / "fresh" / kind):
+            text = read(path)
+            lines = [text.split("\n")[d.line - 1] for d in diagnostics_of(text) if d.severity == severity]
+            missed += [] if any(f"# {severity}:" in line for line in lines) else [path.stem]
+    assert missed == [
+        "enum-case-mismatch",
+        "max-of-no-findings",
+        "set-in-result",
+        "sorting-tuples-with-dict-ties",
+    ]
 
 
 def test_size_limits_are_exact():
@@ -68,17 +125,24 @@ def test_errors_are_capped():
 
 def test_every_code_is_documented_and_tested():
     documented = re.findall(r"^\| `([a-z-]+)` \|", read(DOCS / "diagnostics.md"), re.MULTILINE)
-    assert sorted(documented) == sorted(get_args(Code))
+    assert sorted(documented) == sorted([*get_args(Code), *SERVICE_CODES])
     marked = {mark[1] for path in plans_in(HERE / "checked") for mark in MARK.findall(read(path))}
     assert marked == set(get_args(Code)) - {"too-long"}
 
 
-def test_the_manual_has_every_word_and_a_sound_example():
+def test_the_manual_has_every_word():
     manual = read(DOCS / "language.md")
-    for family in FAMILIES:
-        for word in family.words:
-            assert f"`{word.signature}`" in manual
-    assert check(re.search(r"```python\n(.*?)```", manual, re.DOTALL)[1], context_of("# work: files")).ok
+    assert all(f"`{word.signature}`" in manual for family in FAMILIES for word in family.words)
+
+
+@pytest.mark.parametrize("page", ["language.md", "cost.md"])
+def test_the_manuals_examples_have_their_marked_diagnostics_and_bounds(page):
+    examples = re.findall(r"```python\n(.*?)```", read(DOCS / page), re.DOTALL)
+    assert examples
+    for text in examples:
+        marks = [(n, *mark[:2]) for n, line in enumerate(text.split("\n"), 1) for mark in MARK.findall(line)]
+        assert [(d.line, d.severity, d.code) for d in diagnostics_of(text)] == marks, text
+        check_bounds(text)
 
 
 @pytest.mark.parametrize("kind", ["files", "table", None])

@@ -7,7 +7,7 @@ import traceback
 
 import pytest
 
-from planlang.checker import check
+from planlang.checker import check_names_only
 from planlang.compiler import compile_plan
 from planlang.context import Context
 from planlang.runtime import PLAN_FILENAME, StepLimit, restricted_globals
@@ -16,7 +16,7 @@ from tests.language.trees import assert_same_as_python
 
 
 def run(text, max_steps=10_000):
-    checked = check(text, Context())
+    checked = check_names_only(text, Context())
     assert checked.diagnostics == ()
     names = restricted_globals(max_steps)
     exec(marshal.loads(marshal.dumps(compile_plan(checked))), names)
@@ -96,7 +96,7 @@ def test_an_error_has_its_true_line():
 
 def test_compiling_is_quiet_and_leaves_the_tree_alone(recwarn):
     text = "result = [x is 1 for x in 'a'.split()]"
-    checked = check(text, Context())
+    checked = check_names_only(text, Context())
     compile_plan(checked)
     assert not recwarn
     assert_same_as_python(checked.tree, text)
@@ -104,7 +104,7 @@ def test_compiling_is_quiet_and_leaves_the_tree_alone(recwarn):
 
 def test_a_refused_plan_is_not_compiled():
     with pytest.raises(ValueError, match="errors"):
-        compile_plan(check("result = missing", Context()))
+        compile_plan(check_names_only("result = missing", Context()))
 
 
 def test_the_run_time_imports_nothing_heavy():
