@@ -19,6 +19,7 @@ from planlang_interpreter.planning.bounds import cost_message
 from planlang_interpreter.planning.scene import context_of, load_scene
 from planlang_interpreter.planning.scout import fact_sheet
 from planlang_interpreter.runs.manager import Runs
+from planlang_interpreter.sandbox.process import sandbox_layers
 from planlang_interpreter.words.family import Scene
 from planlang_proto.amounts import amount_text
 from planlang_proto.errors import invalid, not_now
@@ -51,6 +52,7 @@ class InterpreterService(InterpreterServicer):
             words=[api.Word(name=w.name, signature=w.signature, meaning=w.meaning) for w in words_for(kind)],
             settings=settings,
             version=version("planlang"),
+            sandbox_layers=await sandbox_layers() if request.try_sandbox else [],
         )
 
     async def PutWork(self, request: api.PutWorkRequest, context: Context) -> api.PutWorkResponse:

@@ -49,6 +49,10 @@ def build_parser() -> argparse.ArgumentParser:
     _run_commands(commands)
     _ledger_commands(commands)
 
+    doctor = _command(
+        commands, "doctor", "doctor.doctor", "Try the configuration, each model and the sandbox"
+    )
+    doctor.add_argument("--offline", action="store_true", help="call no model")
     serve = _command(commands, "serve", "serving.serve", "Run long-lived services, for use with --server")
     serve.add_argument("service", nargs="?", choices=("kernel", "interpreter"), help="both by default")
     serve.add_argument("--listen", type=values.name, metavar="ADDRESS", help="127.0.0.1:PORT or unix:PATH")

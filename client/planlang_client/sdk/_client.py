@@ -67,11 +67,15 @@ class Client:
     def close(self) -> None:
         self._resources.close()
 
-    def describe(self, work_kind: Literal["files", "table"] | None = None) -> types.Description:
+    def describe(
+        self, work_kind: Literal["files", "table"] | None = None, *, try_sandbox: bool = False
+    ) -> types.Description:
         """The language, with the words for that kind of work, and the models, prices and limits."""
         with self._errors():
             return wire.description(
-                self._stub.Describe(rpc.DescribeRequest(work_kind=_WORK_KINDS[work_kind]))
+                self._stub.Describe(
+                    rpc.DescribeRequest(work_kind=_WORK_KINDS[work_kind], try_sandbox=try_sandbox)
+                )
             )
 
     def put_work(self, work: Work | Table) -> str:

@@ -262,6 +262,7 @@ class Description:
     grammar: str
     words: tuple[Word, ...]
     settings: Settings
+    sandbox_layers: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,7 @@ import signal
 import sys
 from collections.abc import AsyncIterator
 
-from planlang_interpreter.sandbox.confinement import TOTAL_CPU_FACTOR
+from planlang_interpreter.sandbox.confinement import TOTAL_CPU_FACTOR, confine
 from planlang_interpreter.sandbox.messages import LIMIT, MAX_LINE_BYTES, Message, Start
 
 _PROGRAM = "planlang_interpreter.plan_process"
@@ -59,8 +59,24 @@ class Sandbox:
 
 @contextlib.asynccontextmanager
 async def open_sandbox(start: Start) -> AsyncIterator[Sandbox]:
-    process = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", _PROGRAM),
+    process = await _spawn("-m", _PROGRAM)
+    try:
+        yield Sandbox(process, start)
+    finally:
+        with contextlib.suppress(ProcessLookupError):
+            process.kill()
+        await process.communicate()
+
+
+async def sandbox_layers() -> list[str]:
+    """What `confine` can switch on here. It can't be undone, so a child tries it."""
+    process = await _spawn("-c", f"from {confine.__module__} import confine; print(*confine(1024, 10))")
+    return (await process.communicate())[0].decode().split()
+
+
+async def _spawn(*arguments: str) -> asyncio.subprocess.Process:
+    return await asyncio.create_subprocess_exec(
+        *(sys.executable, "-P", *arguments),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.DEVNULL,
@@ -69,9 +85,3 @@ async def open_sandbox(start: Start) -> AsyncIterator[Sandbox]:
         start_new_session=True,
         limit=MAX_LINE_BYTES,
     )
-    try:
-        yield Sandbox(process, start)
-    finally:
-        with contextlib.suppress(ProcessLookupError):
-            process.kill()
-        await process.communicate()

@@ -31,6 +31,8 @@ _LIMIT_KEYS = (
     "max_plan_characters",
     "plan_memory_mb",
     "plan_cpu_seconds",
+    "max_upload_mb",
+    "max_open_runs",
 )
 _CAP_FIELDS = ("max_tokens", "max_completion_tokens")
 # These would change what is asked, or let a call cost more than was reserved.
@@ -69,6 +71,8 @@ def load_config(path: Path | None, environ: Mapping[str, str]) -> Config:
         max_plan_characters=limits.count("max_plan_characters") or 24_000,
         plan_memory_mb=limits.count("plan_memory_mb") or 1024,
         plan_cpu_seconds=limits.count("plan_cpu_seconds") or 20,
+        max_upload_mb=limits.count("max_upload_mb") or 500,
+        max_open_runs=limits.count("max_open_runs") or 200,
     )
 
 

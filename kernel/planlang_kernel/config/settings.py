@@ -30,6 +30,8 @@ def make_settings(config: Config) -> Settings:
             max_plan_characters=config.max_plan_characters,
             plan_memory_mb=config.plan_memory_mb,
             plan_cpu_seconds=config.plan_cpu_seconds,
+            max_upload_mb=config.max_upload_mb,
+            max_open_runs=config.max_open_runs,
         ),
     )
     # The worker first: other roles often just stand for it, and it is the one to put right.

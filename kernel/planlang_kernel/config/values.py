@@ -75,6 +75,8 @@ class Config:
     max_plan_characters: int
     plan_memory_mb: int
     plan_cpu_seconds: int
+    max_upload_mb: int
+    max_open_runs: int
 
     @property
     def roles(self) -> tuple[str, ...]:

@@ -32,16 +32,20 @@ class DescribeRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     WORK_KIND_FIELD_NUMBER: _builtins.int
+    TRY_SANDBOX_FIELD_NUMBER: _builtins.int
     work_kind: _work_pb2.WorkKind.ValueType
     """Describe the words for this kind of work. Unspecified for the core words alone."""
+    try_sandbox: _builtins.bool
+    """Start a sandbox, to fill in `sandbox_layers`."""
     def __init__(
         self,
         *,
         work_kind: _work_pb2.WorkKind.ValueType = ...,
+        try_sandbox: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["work_kind", b"work_kind"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["try_sandbox", b"try_sandbox", "work_kind", b"work_kind"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -56,6 +60,7 @@ class DescribeResponse(_message.Message):
     WORDS_FIELD_NUMBER: _builtins.int
     SETTINGS_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
+    SANDBOX_LAYERS_FIELD_NUMBER: _builtins.int
     language_sheet: _builtins.str
     """The language, written for a lead model."""
     grammar: _builtins.str
@@ -66,6 +71,12 @@ class DescribeResponse(_message.Message):
     def words(self) -> _containers.RepeatedCompositeFieldContainer[Global___Word]: ...
     @_builtins.property
     def settings(self) -> _settings_pb2.Settings: ...
+    @_builtins.property
+    def sandbox_layers(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What confines a plan's process on this machine: "cpu", "memory", "descriptors", "seccomp".
+        Filled in only on request.
+        """
+
     def __init__(
         self,
         *,
@@ -74,10 +85,11 @@ class DescribeResponse(_message.Message):
         words: _abc.Iterable[Global___Word] | None = ...,
         settings: _settings_pb2.Settings | None = ...,
         version: _builtins.str = ...,
+        sandbox_layers: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["grammar", b"grammar", "language_sheet", b"language_sheet", "settings", b"settings", "version", b"version", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["grammar", b"grammar", "language_sheet", b"language_sheet", "sandbox_layers", b"sandbox_layers", "settings", b"settings", "version", b"version", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

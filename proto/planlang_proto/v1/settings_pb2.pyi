@@ -165,6 +165,8 @@ class Limits(_message.Message):
     MAX_PLAN_CHARACTERS_FIELD_NUMBER: _builtins.int
     PLAN_MEMORY_MB_FIELD_NUMBER: _builtins.int
     PLAN_CPU_SECONDS_FIELD_NUMBER: _builtins.int
+    MAX_UPLOAD_MB_FIELD_NUMBER: _builtins.int
+    MAX_OPEN_RUNS_FIELD_NUMBER: _builtins.int
     max_agents: _builtins.int
     """Workers in one run. 0 means 1,000, or twice the files or rows if that is more."""
     max_spend: _builtins.str
@@ -175,6 +177,10 @@ class Limits(_message.Message):
     """Memory of a plan's process."""
     plan_cpu_seconds: _builtins.int
     """Processor time that a plan may use between two answers."""
+    max_upload_mb: _builtins.int
+    """The size of one work or recording."""
+    max_open_runs: _builtins.int
+    """Runs that are running at once."""
     def __init__(
         self,
         *,
@@ -184,10 +190,12 @@ class Limits(_message.Message):
         max_plan_characters: _builtins.int = ...,
         plan_memory_mb: _builtins.int = ...,
         plan_cpu_seconds: _builtins.int = ...,
+        max_upload_mb: _builtins.int = ...,
+        max_open_runs: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_agents", b"max_agents", "max_plan_characters", b"max_plan_characters", "max_plan_lines", b"max_plan_lines", "max_spend", b"max_spend", "plan_cpu_seconds", b"plan_cpu_seconds", "plan_memory_mb", b"plan_memory_mb"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_agents", b"max_agents", "max_open_runs", b"max_open_runs", "max_plan_characters", b"max_plan_characters", "max_plan_lines", b"max_plan_lines", "max_spend", b"max_spend", "max_upload_mb", b"max_upload_mb", "plan_cpu_seconds", b"plan_cpu_seconds", "plan_memory_mb", b"plan_memory_mb"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
