@@ -100,16 +100,19 @@ def test_an_error_in_a_thunk_empties_its_slot_and_is_recorded_with_its_line(stud
 @pytest.mark.parametrize(
     ("call", "complaint"),
     [
-        ('agent("x", model=args["v"])', "unknown model 'odd'"),
-        ('agent("x", schema={"type": args["v"]})', "invalid schema"),
-        ('agent("x", schema={"$ref": "http://127.0.0.1:1/" + args["v"]})', "must point inside"),
-        ('parallel([lambda: batches(args["v"], 2)])', "must be a list"),
+        ('agent("x", model=first)', "unknown model"),
+        ('agent("x", schema={"type": first})', "invalid schema"),
+        ('agent("x", schema={"enum": [first] * 100000})', "the limit is 200,000"),
+        ('agent("x", schema={"$ref": args["url"] + first})', "must point inside"),
+        ("parallel([lambda: batches(first if len(first) else [], 2)])", "must be a list"),
     ],
 )
-def test_a_misused_word_is_refused_on_its_line_before_any_request(studio, call, complaint):
-    ended = studio.run(f'agent("first")\nresult = {call}', args={"v": "odd"})
-    assert (ended.run.status, studio.requests()) == ("refused", [])
-    assert ended.run.message.startswith("line 2") and complaint in ended.run.message
+def test_a_misuse_that_only_the_rehearsal_can_see_is_reported_before_any_request(studio, call, complaint):
+    ended = studio.run(
+        f'first = agent("first") or ""\nresult = {call}', allow=0, args={"url": studio.endpoint.url}
+    )
+    assert studio.requests() == []
+    assert any(found.line == 2 and complaint in found.message for found in ended.run.quote.diagnostics)
 
 
 def test_any_plain_value_can_be_the_result(studio):

@@ -34,7 +34,8 @@ def test_a_runaway_that_the_rehearsal_meets_costs_nothing(studio):
 
 def test_more_thunks_than_run_at_once_all_run_in_order(studio):
     plan = 'result = parallel([lambda n=n: [n, agent("same")] for n in range(1100)])'
-    ended = studio.resume(studio.run(plan, allow=0), allow=1, max_agents=1100)
+    # The default limit on workers is twice the files.
+    ended = studio.run(plan, files={f"{n}.txt": "x" for n in range(550)})
     assert [n for n, _ in ended.value] == list(range(1100))
 
 
@@ -42,3 +43,20 @@ def test_logs_are_capped(studio):
     ended = studio.run("for n in range(10500):\n    log(n)\nresult = 1")
     logs = [event.log for event in studio.client.watch(ended.run.id) if event.log]
     assert len(logs) == 10_001 and "dropped" in logs[-1]
+
+
+@pytest.mark.parametrize(
+    "schema",
+    [
+        '{"type": "string", "pattern": "^(a+)+$"}',
+        '{"$ref": "#/$defs/0", "$defs": {"60": False, **{'
+        'f"{n}": {"anyOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(60)}}}',
+        '{"$ref": "#/enum/0", "enum": [{"pattern": 5}]}',
+    ],
+    ids=["pattern", "doubling references", "reference to no schema"],
+)
+def test_a_schema_cannot_hang_or_break_the_service(studio, schema):
+    studio.endpoint.answer = lambda request: '"' + "a" * 60 + '!"'
+    ended = studio.run(f'result = parallel([lambda n=n: agent(f"{{n}}", schema={schema}) for n in range(5)])')
+    assert (ended.run.status, ended.value) == ("partial", [None] * 5), ended.run.message
+    assert {failure["reason"] for failure in ended.result.failures} == {"invalid_output"}

@@ -1,7 +1,9 @@
 """JSON Schemas from plans, and holding values to them."""
 
 import json
+import re
 from collections.abc import Iterator
+from contextlib import contextmanager
 from functools import lru_cache
 from itertools import islice
 from typing import Any
@@ -12,7 +14,10 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from planlang_interpreter.text import clip
+from planlang_interpreter.workers.time_limit import TooSlow, time_limit
 
+MAX_SCHEMA_CHARACTERS = 200_000
+_SECONDS, _LEAST_SECONDS = 1.0, 0.02
 _MAX_PROBLEMS = 10
 _PROBLEM_BYTES = 300
 
@@ -31,10 +36,16 @@ class Schema:
     """A checked schema. With its empty registry, no reference is ever fetched."""
 
     def __init__(self, text: str) -> None:
+        if len(text) > MAX_SCHEMA_CHARACTERS:
+            raise BadSchema(
+                f"the schema has {len(text):,} characters, and the limit is {MAX_SCHEMA_CHARACTERS:,}"
+            )
         self.text = text
         self.value = json.loads(text)
+        self._seconds = _SECONDS
         try:
-            Draft202012Validator.check_schema(self.value)
+            with time_limit(5 * _SECONDS):
+                Draft202012Validator.check_schema(self.value)
             resource = DRAFT202012.create_resource(self.value)
             self.resolver = (
                 Registry().with_resource(resource.id() or "", resource).crawl().resolver(resource.id() or "")
@@ -44,8 +55,12 @@ class Schema:
             raise BadSchema(f"invalid schema at {error.json_path}: {clip(error.message, 300)}") from None
         except Unresolvable as error:
             raise BadSchema(f"a schema's $ref must point inside it, not at {error.ref!r}") from None
-        except RecursionError:
+        except (RecursionError, TooSlow):
             raise BadSchema("the schema is nested too deeply") from None
+        except (ValueError, OverflowError, re.error) as error:
+            raise BadSchema(
+                f"the schema has a faulty reference or pattern: {clip(str(error), 300)}"
+            ) from None
         formats = Draft202012Validator.FORMAT_CHECKER
         self._validator = _WholeIntegers(self.value, registry=Registry(), format_checker=formats)
 
@@ -56,12 +71,28 @@ class Schema:
     def fit(self, value: Any) -> tuple[Any, list[str]]:
         """The value, with whole numbers as integers if the schema needs that, and what is wrong with it."""
         try:
-            if self._validator.is_valid(value):
-                return value, []
-            value = _with_integers(value)
-            return value, list(islice(self._problems(value), _MAX_PROBLEMS))
+            with self.in_time():
+                if self._validator.is_valid(value):
+                    return value, []
+                value = _with_integers(value)
+                return value, list(islice(self._problems(value), _MAX_PROBLEMS))
+        except TooSlow:
+            return value, ["checking it takes too long: the schema's `pattern` or `$ref` is too intricate"]
+        except (Unresolvable, re.error, ArithmeticError, TypeError, AttributeError) as error:
+            # A `$ref` can lead to a part that is no schema, which the check of the schema doesn't notice.
+            return value, [f"the schema can't be applied to it: {clip(str(error), _PROBLEM_BYTES)}"]
         except RecursionError:
             return value, ["the answer is nested too deeply, or the schema refers to itself without end"]
+
+    @contextmanager
+    def in_time(self) -> Iterator[None]:
+        """Raises `TooSlow`. A schema that keeps doing so gets ever less time, so it stalls no other run."""
+        try:
+            with time_limit(self._seconds):
+                yield
+        except TooSlow:
+            self._seconds = max(self._seconds / 4, _LEAST_SECONDS)
+            raise
 
     def allows(self, value: Any, part: Any, resolver: Any) -> bool:
         """Whether a value fits one part of the schema, whose references `resolver` follows."""

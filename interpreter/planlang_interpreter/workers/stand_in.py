@@ -10,6 +10,7 @@ from planlang_interpreter.workers.examples.values import USUAL_ITEMS, Example
 from planlang_interpreter.workers.habits import Habit
 from planlang_interpreter.workers.sampling import Draws
 from planlang_interpreter.workers.schema import Schema
+from planlang_interpreter.workers.time_limit import TooSlow
 
 T = TypeVar("T")
 
@@ -60,7 +61,12 @@ class StandIn:
 
     def _example(self, schema: Schema, items: int) -> Any:
         example = Example(schema, self.random, self.script.largest, items)
-        value = example.make()
+        try:
+            with schema.in_time():
+                value = example.make()
+        except (TooSlow, ArithmeticError, TypeError, AttributeError, RecursionError):
+            # The search trusts the schema's parts to be schemas, and one behind a `$ref` may not be.
+            return self.text()
         if example.guessed:
             self.script.guesses.add(ANYWHERE)
         return value
