@@ -1,0 +1,130 @@
+"""`doctor`: tries the configuration, the sandbox and each model, and says what to change."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from typing import Literal
+
+from planlang_client.cli.exits import Exit
+from planlang_client.cli.screen import Screen
+from planlang_client.cli.session import connect
+from planlang_client.errors import PlanlangError
+from planlang_client.jobs.probe import EXPECTED, probe_order
+from planlang_client.reports.wording import figure, money, one_line
+from planlang_client.sdk import Client, Model, Run, Settings
+
+_LAYERS = {
+    "cpu": "processor time",
+    "memory": "memory",
+    "descriptors": "files and sockets",
+    "seccomp": "system calls",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    subject: str
+    status: Literal["ok", "warning", "error"]
+    message: str
+    help: str = ""
+
+
+def doctor(options: Namespace, screen: Screen) -> Exit:
+    healthy = True
+    for finding in _findings(options, screen):
+        healthy &= finding.status != "error"
+        lines = [f"{finding.status:<8} {one_line(finding.subject)}: {one_line(finding.message)}"]
+        screen.result(asdict(finding), lines + [f"{'':<8} {finding.help}"] * bool(finding.help))
+    return Exit.DONE if healthy else Exit.BAD_INPUT
+
+
+def _findings(options: Namespace, screen: Screen) -> Iterator[Finding]:
+    try:
+        with connect(options, screen, spends=True) as session:
+            description = session.client.describe(try_sandbox=True)
+            settings = description.settings
+            yield _configuration(settings)
+            yield _sandbox(description.sandbox_layers)
+            for roles, model in _distinct_models(settings):
+                subject = f"{model.name} ({', '.join(roles)})"
+                yield _facts(subject, model, settings.unit)
+                if not options.offline:
+                    yield _probe(session.client, subject, roles[0])
+    except PlanlangError as error:
+        yield Finding("configuration", "error", error.message)
+
+
+def _configuration(settings: Settings) -> Finding:
+    if not settings.models:
+        help = "Set LLM_BASE_URL, LLM_MODEL and, if the endpoint needs one, LLM_API_KEY."
+        return Finding("configuration", "error", "no model is configured", help)
+    amounts = (
+        money(amount, settings.unit) for amount in (settings.default_budget, settings.auto_approve_amount)
+    )
+    message = "the default budget is {}, and a run of more than {} needs approval".format(*amounts)
+    if settings.unit == "calls":
+        help = "To count money, give each model its prices in planlang.toml."
+        return Finding("configuration", "warning", message, help)
+    return Finding("configuration", "ok", message)
+
+
+def _sandbox(layers: tuple[str, ...]) -> Finding:
+    if not layers:
+        return Finding("sandbox", "error", "a plan's process did not start", "Install planlang again.")
+    on, off = (
+        [what for name, what in _LAYERS.items() if (name in layers) == wanted] for wanted in (True, False)
+    )
+    message = f"limits on {', '.join(on)}"
+    if off:
+        help = "Plans are still checked. For plans from strangers, use Linux on x86-64 or AArch64."
+        return Finding("sandbox", "warning", f"{message}; none on {', '.join(off)}", help)
+    return Finding("sandbox", "ok", message)
+
+
+def _distinct_models(settings: Settings) -> list[tuple[list[str], Model]]:
+    """Roles that share a model and its settings are tried once."""
+    models = list(settings.models.values())
+    distinct = [model for index, model in enumerate(models) if model not in models[:index]]
+    return [
+        ([role for role, other in settings.models.items() if other == model], model) for model in distinct
+    ]
+
+
+def _facts(subject: str, model: Model, unit: str) -> Finding:
+    prices = [f"{money(model.price_per_call, unit)} a call"] * bool(model.price_per_call)
+    if model.price_per_million_input or model.price_per_million_output:
+        per_input, per_output = (
+            figure(model.price_per_million_input),
+            money(model.price_per_million_output, unit),
+        )
+        prices.append(f"{per_input} in and {per_output} out for a million tokens")
+    message = f"at {model.endpoint}, {' and '.join(prices) or 'free'}"
+    if not model.context_tokens:
+        help = "Set its context_tokens, so that shards are cut to fit."
+        return Finding(subject, "warning", f"{message}; its context is unknown", help)
+    return Finding(subject, "ok", f"{message}, with a context of {model.context_tokens:,} tokens")
+
+
+def _probe(client: Client, subject: str, role: str) -> Finding:
+    try:
+        run = client.wait(client.submit(probe_order(role), approve=True).id)
+    except PlanlangError as error:
+        return Finding(subject, "error", error.message)
+    result = client.get_result(run.id)
+    if run.status == "paused":
+        client.cancel(run.id)
+    thread = f"`planlang show {run.id}` leads to the conversation."
+    if run.status != "completed":
+        failures = "; ".join(failure["message"] for failure in result.failures)
+        return Finding(subject, "error", failures or run.message, thread if failures else "")
+    if result.value.get("sum") != EXPECTED["sum"] or run.usage.calls > 1:
+        flaw = "needed a repair call for" if run.usage.calls > 1 else "gave a wrong answer to"
+        return Finding(subject, "warning", f"it {flaw} a simple question, {_cost(run)}", thread)
+    return Finding(subject, "ok", f"it answered in valid JSON, {_cost(run)}")
+
+
+def _cost(run: Run) -> str:
+    usage = run.usage
+    return (
+        f"for {money(usage.spent, run.unit)} ({usage.input_tokens:,} tokens in, {usage.output_tokens:,} out)"
+    )
