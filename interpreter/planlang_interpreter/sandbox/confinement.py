@@ -39,8 +39,8 @@ _ALLOW, _DENY = 0x7FFF0000, 0x00050001  # the denial is EPERM
 def confine(memory_mb: int, cpu_seconds: int) -> list[str]:
     """Confines this process for good, and names the layers that are on."""
     layers = ["cpu"]
-    # Ignored signals are inherited, and these two must end the process.
-    for number in (signal.SIGPROF, signal.SIGXCPU):
+    # These must end the process, but ignored signals are inherited, and Python makes an error of SIGINT.
+    for number in (signal.SIGPROF, signal.SIGXCPU, signal.SIGINT):
         signal.signal(number, signal.SIG_DFL)
     _limit(resource.RLIMIT_CPU, cpu_seconds * TOTAL_CPU_FACTOR, grace=5)
     for kind in (resource.RLIMIT_CORE, resource.RLIMIT_FSIZE, resource.RLIMIT_NPROC):
