@@ -74,6 +74,7 @@ class Service:
         self.address = ""
         self._lease = lease
         self._detached = False
+        self._chose_its_address = "--listen" not in arguments
 
     def wait_ready(self) -> None:
         assert self._process.stdout is not None
@@ -117,6 +118,12 @@ class Service:
             except subprocess.TimeoutExpired:
                 self._process.kill()
                 self._process.wait()
+            if self._chose_its_address and self.address.startswith("unix:"):
+                # A process that was killed could not remove its socket's folder.
+                socket = Path(self.address.removeprefix("unix:"))
+                with contextlib.suppress(OSError):
+                    socket.unlink(missing_ok=True)
+                    socket.parent.rmdir()
 
 
 @contextlib.contextmanager
