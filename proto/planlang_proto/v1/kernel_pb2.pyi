@@ -25,7 +25,8 @@ DESCRIPTOR: _descriptor.FileDescriptor
 @_typing.final
 class Question(_message.Message):
     """What is asked of a model. Its ledger key is made of the model's endpoint identity, name, parameters and
-    output limit, the messages' roles and joined texts, the schema, the sample and the run's replicate.
+    output limit, the messages' roles and joined texts, any tools and tool calls, the schema, the sample
+    and the run's replicate.
     """
 
     DESCRIPTOR: _descriptor.Descriptor
@@ -34,11 +35,14 @@ class Question(_message.Message):
     MESSAGES_FIELD_NUMBER: _builtins.int
     SCHEMA_JSON_FIELD_NUMBER: _builtins.int
     SAMPLE_FIELD_NUMBER: _builtins.int
+    TOOLS_JSON_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """A role of the settings."""
     schema_json: _builtins.str
     """A JSON Schema that the endpoint may be asked to enforce. The messages must state it too."""
     sample: _builtins.int
+    tools_json: _builtins.str
+    """The `tools` array of the chat completions protocol. Empty for none."""
     @_builtins.property
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[_run_pb2.ChatMessage]: ...
     def __init__(
@@ -48,10 +52,11 @@ class Question(_message.Message):
         messages: _abc.Iterable[_run_pb2.ChatMessage] | None = ...,
         schema_json: _builtins.str = ...,
         sample: _builtins.int = ...,
+        tools_json: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["messages", b"messages", "model", b"model", "sample", b"sample", "schema_json", b"schema_json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["messages", b"messages", "model", b"model", "sample", b"sample", "schema_json", b"schema_json", "tools_json", b"tools_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -71,6 +76,8 @@ class Answer(_message.Message):
     OUTPUT_TOKENS_FIELD_NUMBER: _builtins.int
     USAGE_REPORTED_FIELD_NUMBER: _builtins.int
     PROMPT_BYTES_FIELD_NUMBER: _builtins.int
+    TOOL_CALLS_FIELD_NUMBER: _builtins.int
+    ECHO_JSON_FIELD_NUMBER: _builtins.int
     id: _builtins.int
     """Ids only go up. A question's newest answer is the one that the ledger gives."""
     text: _builtins.str
@@ -84,6 +91,12 @@ class Answer(_message.Message):
     output_tokens: _builtins.int
     usage_reported: _builtins.bool
     prompt_bytes: _builtins.int
+    echo_json: _builtins.str
+    """For `ChatMessage.echo_json`, when this answer is sent back. Only with tool calls."""
+    @_builtins.property
+    def tool_calls(self) -> _containers.RepeatedCompositeFieldContainer[_run_pb2.ToolCall]:
+        """Only if the question offered tools. An answer that has some is not blank, even without text."""
+
     def __init__(
         self,
         *,
@@ -95,10 +108,12 @@ class Answer(_message.Message):
         output_tokens: _builtins.int = ...,
         usage_reported: _builtins.bool = ...,
         prompt_bytes: _builtins.int = ...,
+        tool_calls: _abc.Iterable[_run_pb2.ToolCall] | None = ...,
+        echo_json: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["defect", b"defect", "id", b"id", "input_tokens", b"input_tokens", "output_tokens", b"output_tokens", "price", b"price", "prompt_bytes", b"prompt_bytes", "text", b"text", "usage_reported", b"usage_reported"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["defect", b"defect", "echo_json", b"echo_json", "id", b"id", "input_tokens", b"input_tokens", "output_tokens", b"output_tokens", "price", b"price", "prompt_bytes", b"prompt_bytes", "text", b"text", "tool_calls", b"tool_calls", "usage_reported", b"usage_reported"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
