@@ -8,7 +8,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from planlang.checker import check
+from planlang.checker import check, check_names_only
 from planlang.compiler import compile_plan
 from planlang.context import Context
 from tests.language.generator import damaged, well_formed
@@ -19,8 +19,8 @@ ROUNDS = int(os.environ.get("PLANLANG_TEST_ROUNDS", "200"))
 ROOMY = Context(max_lines=100_000, max_characters=1_000_000)
 
 
-def assert_tree_or_diagnostic(text):
-    checked = check(text, ROOMY)
+def assert_tree_or_diagnostic(text, checker=check):
+    checked = checker(text, ROOMY)
     assert checked.tree is not None or not checked.ok, text
     lines = re.split(r"\r\n|\r|\n", text)
     for found in checked.diagnostics:
@@ -47,7 +47,8 @@ def test_sample_has_pythons_tree(path):
 def test_generated_plans_are_accepted_with_pythons_tree():
     for seed in range(ROUNDS):
         text = well_formed(random.Random(seed))
-        assert assert_tree_or_diagnostic(text).diagnostics == (), text
+        # They are well formed, not well typed.
+        assert assert_tree_or_diagnostic(text, check_names_only).diagnostics == (), text
 
 
 def test_damaged_plans_give_pythons_tree_or_a_diagnostic():
