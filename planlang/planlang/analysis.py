@@ -3,7 +3,7 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 
 from planlang.context import Context
 from planlang.cost import Bounds, Cost, Range
@@ -83,6 +83,9 @@ class _Walker(Machine):
 
     def generate(self, generator: Cell, wholly: bool) -> Runs:
         return expressions.generate(self, generator, wholly)
+
+    def stream(self, generator: Cell, consume: Callable[[Value], bool]) -> bool:
+        return expressions.stream(self, generator, consume)
 
     def outer_value(self, name: str) -> Value | None:
         if name not in self._outer:

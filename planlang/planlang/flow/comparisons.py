@@ -27,7 +27,7 @@ _ORDERS: dict[type, Callable[[Any, Any], Any]] = {
     ast.GtE: operator.ge,
 }
 _FAMILIES = {"bool": "int", "float": "int", "view": "set"}
-BUDGET, ENUM = "budget", "enum"
+ENUM = "enum"
 
 
 @dataclass(frozen=True)
@@ -197,7 +197,8 @@ def _narrow_number(m: Machine, node: ast.expr, value: Value, lo: float, hi: floa
     span: Span = value.num.within(lo, hi)
     if span is not value.num or value.none is not None:
         narrow(m, node, value.but(num=span, none=None))
-    if value.tag == BUDGET and isinstance(node, ast.Call) and not m.summaries:
+    if value.tag is m.accounts.reading() and not m.summaries:
+        # It is what `budget()` gave, and nothing has been spent since.
         m.accounts.note_budget_at_least(lo)
     elif isinstance(tag := value.tag, LengthOf) and all(cell.resizes == then for cell, then in tag.cells):
         if tag.sole:

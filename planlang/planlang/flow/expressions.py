@@ -42,13 +42,30 @@ def generate(m: Machine, cell: Cell, wholly: bool) -> Runs:
     return blurred(runs, total(runs).or_fewer()) if closure.used or cell.many else runs
 
 
+def stream(m: Machine, cell: Cell, consume: Callable[[Value], bool]) -> bool:
+    """The consumer may change what the generator reads, as in `(x for x in xs if x not in seen)`."""
+    closure: Closure = cell.content
+    node, consumer = closure.node, m.frame
+    assert isinstance(node, ast.GeneratorExp)
+    m.store.write(cell, replace(closure, used=True))
+
+    def produce() -> bool:
+        item, own = m.evaluate(node.elt), m.frame
+        m.frame = consumer
+        goes_on = consume(item)
+        m.frame = own
+        return goes_on
+
+    return _clauses(m, node, closure.defaults[""], closure.frame, produce)
+
+
 def _comprehend(
     m: Machine, node: Comprehension, empty: Any, source: Value, parent: Value, partly: bool = False
 ) -> Any:
     """The content of the result."""
     [result] = m.new(empty, (node, "growing")).refs
 
-    def produce() -> Value:
+    def produce() -> bool:
         if isinstance(node, ast.DictComp):
             key, value = m.evaluate(node.key), m.evaluate(node.value)
             check_hashable(m, key, node.key)
@@ -60,33 +77,41 @@ def _comprehend(
         else:
             item = [Run(m.evaluate(node.elt))]
             m.store.own(result).extend(item)
-        return NONE
+        return True
 
-    def clause(index: int, iterable: Value) -> Value:
+    _clauses(m, node, source, parent, produce, partly)
+    return result.content.copy()
+
+
+def _clauses(
+    m: Machine,
+    node: Comprehension,
+    source: Value,
+    parent: Value,
+    produce: Callable[[], bool],
+    partly: bool = False,
+) -> bool:
+    """Calls `produce` for whatever passes the `for` and `if` clauses."""
+
+    def clause(index: int, iterable: Value) -> bool:
         generator = node.generators[index]
 
-        def passed(tests: int = 0) -> Value:
+        def passed(tests: int = 0) -> Value | None:
             if tests < len(generator.ifs):
-                return choose(m, generator.ifs[tests], lambda: passed(tests + 1), lambda: NONE) or NONE
+                return choose(m, generator.ifs[tests], lambda: passed(tests + 1), lambda: NONE)
             if index + 1 < len(node.generators):
-                return clause(index + 1, m.evaluate(node.generators[index + 1].iter))
-            return produce()
+                return NONE if clause(index + 1, m.evaluate(node.generators[index + 1].iter)) else None
+            return NONE if produce() else None
 
         runs = items(m, iterable, generator.iter, wholly=not partly)
-        turns(
-            m,
-            node,
-            generator.target,
-            blurred(runs, total(runs).or_fewer()) if partly else runs,
-            lambda: bool(passed()),
-        )
-        return NONE
+        runs = blurred(runs, total(runs).or_fewer()) if partly else runs
+        return turns(m, node, generator.target, runs, lambda: passed() is not None)
 
     scope, outer = m.scopes.opened_by[node], m.frame
     m.frame = m.store.new(Frame(scope, {}, parent), scope)
-    clause(0, source)
+    finished = clause(0, source)
     m.frame = outer
-    return result.content.copy()
+    return finished
 
 
 def _comprehension(m: Machine, node: Comprehension) -> Value:

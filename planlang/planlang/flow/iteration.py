@@ -7,7 +7,7 @@ from collections.abc import Hashable
 from functools import reduce
 
 from planlang.domain.functions import Closure
-from planlang.domain.inspecting import describe
+from planlang.domain.inspecting import describe, sole
 from planlang.domain.keyed import Entry, Keyed
 from planlang.domain.sequences import Run, Runs, Seq, any_item, are_single, blurred, cut, run_of, total
 from planlang.domain.spans import INF, MAYBE, Span
@@ -42,6 +42,11 @@ def items(m: Machine, value: Value, node: ast.expr, wholly: bool = True) -> Runs
     if len({len(way) for way in ways}) == 1 and all(map(are_single, ways)):
         return [Run(any_item(column)) for column in zip(*ways, strict=True)]
     return blurred([run for way in ways for run in way], reduce(PLAIN.span, map(total, ways)))
+
+
+def fresh_generator(value: Value) -> Cell | None:
+    cell = sole(value)
+    return cell if cell and cell.content.kind == "generator" and not cell.content.used else None
 
 
 def listed(m: Machine, runs: Runs) -> Runs:

@@ -9,7 +9,7 @@ from planlang.domain.values import Value, known, none, number
 from planlang.flow.calls import doubt_at
 from planlang.flow.comparisons import equal
 from planlang.flow.iteration import items
-from planlang.flow.operators import extend
+from planlang.flow.operators import extend, extend_from
 from planlang.flow.ordering import sorted_runs
 from planlang.flow.site import Rule, Site
 from planlang.flow.subscripts import change_list
@@ -27,7 +27,7 @@ def append(site: Site, this: Value, item: Value) -> Value:
 
 
 def extend_(site: Site, this: Value, iterable: Value) -> Value:
-    extend(site.m, this, site.items("iterable"), site.node)
+    extend_from(site.m, this, iterable, site.at("iterable"), site.node)
     return changed_in_place(site)
 
 

@@ -99,6 +99,10 @@ class Machine(ABC):
     def generate(self, generator: Cell, wholly: bool) -> Runs:
         """Runs a generator expression."""
 
+    @abstractmethod
+    def stream(self, generator: Cell, consume: Callable[[Value], bool]) -> bool:
+        """Runs a fresh generator by turns with its consumer. Whether some path gets to the end."""
+
     @property
     def may_unroll(self) -> bool:
         return self.store.steps < self.exact_steps

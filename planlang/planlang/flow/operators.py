@@ -12,7 +12,7 @@ from planlang.domain.sequences import Run, Runs, blurred, total
 from planlang.domain.spans import ZERO
 from planlang.domain.values import FLOAT, INT, PLAIN, VOID, Value, join_all, known, number, text
 from planlang.flow.collections import as_dict, as_set, merge_into, set_operation
-from planlang.flow.iteration import items, merged_keyed
+from planlang.flow.iteration import fresh_generator, items, merged_keyed
 from planlang.flow.machine import Machine
 from planlang.flow.numbers import arithmetic
 from planlang.flow.texts import LONGEST_KNOWN, joined_text, percent
@@ -72,7 +72,7 @@ def in_place(m: Machine, op: ast.operator, a: Value, b: Value, left: ast.expr, r
     rest = a.but(refs=tuple(cell for cell in a.refs if cell not in same.refs))
     target = same if rest.void else a
     if symbol == "+" and (rest.void or b.refs or b.text):
-        extend(m, target, items(m, b, right), left)
+        extend_from(m, target, b, right, left)
     elif symbol == "|" and "dict" in same.kinds():
         source = as_dict(m, b, right, from_pairs=True)
         for cell, certain in m.edited(target, "dict", left):
@@ -90,6 +90,17 @@ def in_place(m: Machine, op: ast.operator, a: Value, b: Value, left: ast.expr, r
     others = binary(m, op, rest, b, left, right)
     del m.findings[reported:]
     return join_all([same, others])
+
+
+def extend_from(m: Machine, target: Value, iterable: Value, source: ast.expr, node: Located) -> None:
+    def append(item: Value) -> bool:
+        extend(m, target, [Run(item)], node)
+        return True
+
+    if generator := fresh_generator(iterable):
+        m.stream(generator, append)
+    else:
+        extend(m, target, items(m, iterable, source), node)
 
 
 def extend(m: Machine, target: Value, runs: Runs, node: Located) -> None:

@@ -6,11 +6,11 @@ import ast
 from collections.abc import Callable, Sequence
 
 from planlang.domain.functions import Turn
-from planlang.domain.sequences import Runs
+from planlang.domain.sequences import Run, Runs
 from planlang.domain.values import NONE, Value
 from planlang.flow.calls import make_closure
 from planlang.flow.conditions import choose
-from planlang.flow.iteration import items, unpack
+from planlang.flow.iteration import fresh_generator, items, unpack
 from planlang.flow.loops import loop
 from planlang.flow.machine import Machine
 from planlang.flow.operators import binary, extend, in_place
@@ -92,9 +92,12 @@ def _for(m: Machine, node: ast.For) -> bool:
         m.open_target("Continue")
         return m.land(NONE if execute(m, node.body) else None) is not None
 
-    runs = items(m, m.evaluate(node.iter), node.iter, wholly=False)
+    iterable = m.evaluate(node.iter)
     m.open_target("Break")
-    finished = turns(m, node, node.target, runs, body)
+    if generator := fresh_generator(iterable):
+        finished = m.stream(generator, lambda item: turns(m, node, node.target, [Run(item)], body))
+    else:
+        finished = turns(m, node, node.target, items(m, iterable, node.iter, wholly=False), body)
     # A jump in the `else` block belongs to the loop around this one.
     m.targets[-1].kind = ""
     return m.land(NONE if finished and execute(m, node.orelse) else None) is not None

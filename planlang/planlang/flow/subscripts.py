@@ -99,10 +99,13 @@ def get_slice(m: Machine, container: Value, bounds: ast.Slice, node: ast.Subscri
 
 
 def set_slice(m: Machine, container: Value, bounds: ast.Slice, value: Value, node: ast.Subscript) -> None:
-    whole = all(_bound(m, part).const is None for part in [bounds.lower, bounds.upper, bounds.step])
-    runs = items(m, value, node)
+    start, stop, step = (_bound(m, part).const for part in (bounds.lower, bounds.upper, bounds.step))
+    whole, runs = start is stop is step is None, items(m, value, node)
 
     def replaced(seq: Seq) -> Seq:
+        if seq.length.fixed and step is None and all(isinstance(end, int | None) for end in (start, stop)):
+            first, last, _ = slice(start, stop).indices(int(seq.length.hi))
+            return Seq("list", cut(seq.runs, 0, first) + runs + cut(seq.runs, max(first, last), INF))
         both = Seq("list", seq.runs + runs)
         return Seq("list", list(runs)) if whole else both.resized(both.length.or_fewer())
 

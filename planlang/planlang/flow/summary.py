@@ -77,7 +77,9 @@ class Summary:
             self._m.store.steps += len(value.refs) // 8
             if all(cell.born <= clock for cell in value.refs):
                 return value
-            return value.but(refs=tuple(dict.fromkeys(map(site_of, value.refs))))
+            # A cap on a site was for its earlier members, and doesn't hold for those that join it now.
+            caps = tuple(cap for cap in value.caps if cap.cell.site not in self._sites)
+            return value.but(refs=tuple(dict.fromkeys(map(site_of, value.refs))), caps=caps)
 
         now = self._m.store.clock
         older = {cell: content for cell, content in changes.items() if cell.born <= clock}

@@ -15,7 +15,6 @@ from planlang.flow.accounts import STANDARD_ROLES
 from planlang.flow.answers import any_json, from_json
 from planlang.flow.builtins import BUILTIN_RULES, numbered, repeated
 from planlang.flow.calls import required_parameters
-from planlang.flow.comparisons import BUDGET
 from planlang.flow.iteration import items, listed, unpack
 from planlang.flow.machine import Machine, TooComplex
 from planlang.flow.site import LIKE_LISTS, Site
@@ -116,7 +115,9 @@ def _log(site: Site, message: Value) -> Value:
 
 
 def _budget(site: Site) -> Value:
-    return number(site.m.accounts.budget_left(), FLOAT, BUDGET)
+    m = site.m
+    # A thunk doesn't see what the others spend, so its reading says nothing of the total.
+    return number(m.accounts.budget_left(), FLOAT, None if m.forks else m.accounts.reading())
 
 
 def _price(site: Site, model: Value) -> Value:

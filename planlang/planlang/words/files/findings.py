@@ -3,7 +3,7 @@
 from planlang.domain.inspecting import describe, keyeds
 from planlang.domain.keyed import Keyed, record
 from planlang.domain.sequences import any_item, run_of, total
-from planlang.domain.spans import INF, MAYBE, ONE, Cause, Span, exactly, times
+from planlang.domain.spans import MAYBE, ONE, Cause, Span, exactly, times
 from planlang.domain.values import (
     ANY_BOOL,
     FLOAT,
@@ -165,7 +165,8 @@ def vote(site: Site, **_: Value) -> Value:
             message,
             f"Write `need={asked}`, or check again with another `sample`.",
         )
-    passing = count.least(Span(0, verdicts.hi if need.lo else INF, verdicts.cause))
+    # One verdict counts for every finding at its place, so few verdicts can pass many findings.
+    passing = count.or_fewer() if verdicts.hi >= need.lo else exactly(0)
     return _copies(site, finding, passing, votes=number(Span(min(need.lo, verdicts.hi), verdicts.hi)))
 
 
