@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 
+from planlang_kernel.store import tool_use
 from planlang_kernel.store.ledger import Entry
 from planlang_proto.amounts import amount_text, call_price
 from planlang_proto.v1.kernel_pb2 import Answer, Question
@@ -13,6 +15,9 @@ from planlang_proto.v1.settings_pb2 import Model
 # A token is at least one byte. On top come the chat template's marks and its default system prompt.
 _TEMPLATE_TOKENS = 256
 _TOKENS_PER_MESSAGE = 16
+# Providers explain tools to the model in words of their own, and wrap each call.
+_TOOL_TEMPLATE_TOKENS = 1024
+_TOKENS_PER_TOOL_CALL = 64
 
 
 def ledger_key(model: Model, question: Question, replicate: int) -> str:
@@ -22,6 +27,10 @@ def ledger_key(model: Model, question: Question, replicate: int) -> str:
     fields = [json.dumps([*asked_of, question.sample, replicate]), question.schema_json]
     for message in question.messages:
         fields += (message.role, "".join(message.parts))
+    uses = [(m.tool_call_id, tool_use.pack(m.tool_calls, m.echo_json)) for m in question.messages]
+    if question.tools_json or any(map(any, uses)):
+        # This makes the number of fields odd, so it can't be taken for a message.
+        fields.append(json.dumps([question.tools_json, uses]))
     for field in fields:
         data = field.encode()
         digest.update(b"%d:" % len(data))
@@ -38,8 +47,11 @@ class WorstCase:
 
 
 def worst_case(model: Model, question: Question) -> WorstCase:
-    size = sum(len(part.encode()) for message in question.messages for part in message.parts)
-    overhead = _TEMPLATE_TOKENS + _TOKENS_PER_MESSAGE * len(question.messages)
+    size = sum(len(text.encode()) for text in _texts(question))
+    overhead = _TEMPLATE_TOKENS + (_TOOL_TEMPLATE_TOKENS if question.tools_json else 0)
+    overhead += sum(
+        _TOKENS_PER_MESSAGE + _TOKENS_PER_TOOL_CALL * len(m.tool_calls) for m in question.messages
+    )
     tokens = size + len(question.schema_json.encode()) + overhead
     tokens = min(tokens, model.context_tokens or tokens)
     return WorstCase(
@@ -47,8 +59,17 @@ def worst_case(model: Model, question: Question) -> WorstCase:
     )
 
 
+def _texts(question: Question) -> Iterator[str]:
+    yield question.tools_json
+    for message in question.messages:
+        yield from (*message.parts, message.tool_call_id, message.echo_json)
+        for call in message.tool_calls:
+            yield from (call.id, call.name, call.arguments)
+
+
 def priced_answer(model: Model, answer_id: int, entry: Entry) -> Answer:
     price = call_price(model, entry.input_tokens, entry.output_tokens)
+    tool_calls, echo = tool_use.unpack(entry.tool_use_json)
     return Answer(
         id=answer_id,
         text=entry.text,
@@ -58,4 +79,6 @@ def priced_answer(model: Model, answer_id: int, entry: Entry) -> Answer:
         output_tokens=entry.output_tokens,
         usage_reported=entry.usage_reported,
         prompt_bytes=entry.prompt_bytes,
+        tool_calls=tool_calls,
+        echo_json=echo,
     )

@@ -9,8 +9,10 @@ from typing import Any, get_type_hints
 
 from google.protobuf import json_format
 
+from planlang_kernel.store import tool_use
 from planlang_kernel.store.ledger import Entry
 from planlang_proto.errors import ServiceError, invalid
+from planlang_proto.v1.kernel_pb2 import Answer
 from planlang_proto.v1.run_pb2 import PLAN_ORIGIN_KEPT, Order, Run
 from planlang_proto.v1.settings_pb2 import Settings
 
@@ -42,7 +44,7 @@ def write_recording(entries: Iterable[Entry], run: Run | None) -> bytes:
             # Protobuf's maps have no order of their own.
             header[name] = json.loads(json.dumps(fields, sort_keys=True))
         header["fact_sheet"] = run.quote.fact_sheet or run.order.fact_sheet
-    lines = [header, *(entry._asdict() for entry in entries)]
+    lines = [header, *map(_fields, entries)]
     return "".join(json.dumps(line) + "\n" for line in lines).encode()
 
 
@@ -64,6 +66,12 @@ def read_recording(data: bytes) -> Recording:
     return Recording(settings, [_entry(number, fields) for number, fields in objects])
 
 
+def _fields(entry: Entry) -> dict[str, Any]:
+    return {
+        name: value for name, value in entry._asdict().items() if value != Entry._field_defaults.get(name)
+    }
+
+
 def _parse(number: int, line: bytes) -> dict[str, Any]:
     try:
         fields = json.loads(line.decode())
@@ -75,6 +83,7 @@ def _parse(number: int, line: bytes) -> dict[str, Any]:
 
 
 def _entry(number: int, fields: dict[str, Any]) -> Entry:
+    fields = Entry._field_defaults | fields
     for name, kind in _FIELD_TYPES.items():
         value = fields.get(name)
         if (
@@ -85,6 +94,11 @@ def _entry(number: int, fields: dict[str, Any]) -> Entry:
             raise _damaged(number, f"needs {name!r} as {_TYPE_NAMES[kind]}")
     if not re.fullmatch("[0-9a-f]{64}", fields["key"]):
         raise _damaged(number, "needs 'key' as 64 hexadecimal digits")
+    try:
+        calls, echo = tool_use.unpack(fields["tool_use_json"])
+        Answer(tool_calls=calls, echo_json=echo)
+    except (ValueError, TypeError, KeyError, RecursionError):
+        raise _damaged(number, "has tool calls that can't be read") from None
     return Entry._make(fields[name] for name in Entry._fields)
 
 

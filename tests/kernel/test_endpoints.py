@@ -18,7 +18,9 @@ ENDPOINT = load_config(Path("/dev/null"), SHELL).models["worker"].endpoint
 
 
 def read(body, status=200, headers=None):
-    return read_reply(ENDPOINT, status, headers or {}, json.dumps(body).encode())
+    return read_reply(
+        ENDPOINT, question("q", tools_json="[]"), status, headers or {}, json.dumps(body).encode()
+    )
 
 
 def test_what_goes_over_the_wire(start, endpoint):
@@ -98,6 +100,7 @@ def test_errors(status, body, trouble, billable):
 def test_no_body_raises_or_leaks_the_key():
     chance = random.Random(0)
     names = ["choices", "message", "content", "usage", "error", "finish_reason", "refusal", "code", "text"]
+    names += ["tool_calls", "function", "function_call", "arguments"]
 
     def junk(depth):
         if depth and chance.random() < 0.7:

@@ -22,6 +22,16 @@ class Request:
     def last(self):
         return self.body["messages"][-1]["content"]
 
+    @property
+    def tools(self):
+        """The names of the tools on offer."""
+        return [tool["function"]["name"] for tool in self.body.get("tools", [])]
+
+    @property
+    def tool_results(self):
+        """What the tools have given so far, in order."""
+        return [message["content"] for message in self.body["messages"] if message["role"] == "tool"]
+
 
 @dataclass
 class Response:
@@ -35,6 +45,19 @@ class Response:
 def completion(text, *, finish_reason="stop", usage=None):
     choice = {"index": 0, "message": {"role": "assistant", "content": text}, "finish_reason": finish_reason}
     return Response({"choices": [choice], **({"usage": usage} if usage else {})})
+
+
+def tool_calls(*calls, text=None, usage=None, **message):
+    """A reply that calls tools. Each call is (name, arguments), or a dict to send as it is."""
+
+    def wire(number, name, arguments):
+        written = arguments if isinstance(arguments, str) else json.dumps(arguments)
+        return {"id": f"call_{number}", "type": "function", "function": {"name": name, "arguments": written}}
+
+    response = completion(text, finish_reason="tool_calls", usage=usage)
+    listed = [call if isinstance(call, dict) else wire(number, *call) for number, call in enumerate(calls)]
+    response.body["choices"][0]["message"] |= {"tool_calls": listed, **message}
+    return response
 
 
 def error(status, message="no", *, code=None, headers=None):

@@ -48,7 +48,7 @@ class EndpointClient:
             return self._unreachable(error)
         try:
             async with asyncio.timeout(config.deadline_seconds):
-                return await self._post(pool, url, request_body(config, model, question))
+                return await self._post(pool, url, question, request_body(config, model, question))
         except _NOT_SENT as error:
             return self._unreachable(error)
         except TimeoutError:
@@ -64,14 +64,16 @@ class EndpointClient:
         for pool in self._pools:
             await pool.aclose()
 
-    async def _post(self, pool: httpx.AsyncClient, url: httpx.URL, body: bytes) -> Completion | Fault:
+    async def _post(
+        self, pool: httpx.AsyncClient, url: httpx.URL, question: Question, body: bytes
+    ) -> Completion | Fault:
         async with pool.stream("POST", url, content=body) as response:
             data = bytearray()
             async for chunk in response.aiter_bytes():
                 data += chunk
                 if len(data) > _LARGEST_REPLY_BYTES:
                     return Fault(Trouble.FINAL, f"{self.config.base_url} sent over 32 MiB", billable=True)
-        return read_reply(self.config, response.status_code, response.headers, bytes(data))
+        return read_reply(self.config, question, response.status_code, response.headers, bytes(data))
 
     def _add_pool(self) -> httpx.AsyncClient:
         config = self.config

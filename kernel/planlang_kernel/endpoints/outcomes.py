@@ -1,7 +1,10 @@
 """How an attempt ends."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import Enum, auto
+
+from planlang_proto.v1.run_pb2 import ToolCall
 
 
 @dataclass(frozen=True, slots=True)
@@ -13,6 +16,8 @@ class Completion:
     defect: str
     # Input and output tokens, if the endpoint reported any that can be believed.
     usage: tuple[int, int] | None
+    tool_calls: Sequence[ToolCall] = ()
+    echo_json: str = ""
 
 
 class Trouble(Enum):

@@ -8,6 +8,8 @@ from typing import Any
 from planlang_kernel.config.values import EndpointConfig
 from planlang_kernel.endpoints.faults import classify, quote, without_secrets
 from planlang_kernel.endpoints.outcomes import Completion, Fault, Trouble
+from planlang_kernel.endpoints.tool_calls import read_tool_calls
+from planlang_proto.v1.kernel_pb2 import Question
 
 # No model reads or writes this much in one call.
 _ABSURD_TOKENS = 10_000_000
@@ -26,7 +28,7 @@ _END_OF_REASONING = re.compile(r"^</think>|</think>(?=[ \t\r]*$|\s*(?:\{|\[|```)
 
 
 def read_reply(
-    endpoint: EndpointConfig, status: int, headers: Mapping[str, str], data: bytes
+    endpoint: EndpointConfig, question: Question, status: int, headers: Mapping[str, str], data: bytes
 ) -> Completion | Fault:
     raw = data.decode("utf-8-sig", errors="replace")
     try:
@@ -44,16 +46,21 @@ def read_reply(
         problem = f"{endpoint.base_url} sent something that is no chat completion: {quote(endpoint, raw)}"
         return Fault(Trouble.TRANSIENT, problem, billable=True)
 
+    def clean(text: str) -> str:
+        return without_secrets(endpoint, text, _SHORTEST_REAL_KEY).encode(errors="replace").decode()
+
     content = _field(message, "content")
-    text = _without_reasoning(_joined(content, "text"))
-    text = without_secrets(endpoint, text, _SHORTEST_REAL_KEY).encode(errors="replace").decode()
+    text = clean(_without_reasoning(_joined(content, "text")))
+    tool_calls, echo = read_tool_calls(question, message if isinstance(message, dict) else {}, clean)
     finish_reason = quote(endpoint, finish_reason) if isinstance(finish_reason, str) else ""
     refusal = _field(message, "refusal") or (isinstance(content, list) and _joined(content, "refusal"))
     if refusal:
         defect = f"the model refused: {quote(endpoint, str(refusal))}"
     else:
-        defect = _DEFECTS.get(finish_reason.lower(), "" if text.strip() else "the answer is blank")
-    return Completion(text, finish_reason, defect, _usage(_field(body, "usage")))
+        defect = _DEFECTS.get(
+            finish_reason.lower(), "" if text.strip() or tool_calls else "the answer is blank"
+        )
+    return Completion(text, finish_reason, defect, _usage(_field(body, "usage")), tool_calls, echo)
 
 
 def _field(value: Any, name: str) -> Any:

@@ -4,6 +4,7 @@ import json
 from typing import Any
 
 from planlang_kernel.config.values import EndpointConfig
+from planlang_kernel.endpoints.tool_calls import wire_message
 from planlang_proto.v1.kernel_pb2 import Question
 from planlang_proto.v1.settings_pb2 import Model
 
@@ -14,12 +15,13 @@ _NEWER_CAP_DOMAINS = (".openai.com", ".openai.azure.com", ".cognitiveservices.az
 def request_body(endpoint: EndpointConfig, model: Model, question: Question) -> bytes:
     body: dict[str, Any] = {
         "model": model.name,
-        "messages": [
-            {"role": message.role, "content": "".join(message.parts)} for message in question.messages
-        ],
+        "messages": [wire_message(message) for message in question.messages],
         _cap_field(endpoint): model.max_output_tokens,
     }
-    if endpoint.json_mode != "prompt" and (
+    if question.tools_json:
+        # Without a response format, which would keep many models from calling a tool.
+        body["tools"] = json.loads(question.tools_json)
+    elif endpoint.json_mode != "prompt" and (
         form := _response_format(endpoint.json_mode, question.schema_json)
     ):
         body["response_format"] = form

@@ -4,6 +4,7 @@ import re
 
 from planlang_kernel.endpoints.outcomes import Completion
 from planlang_kernel.runs.lanes import Call
+from planlang_kernel.store import tool_use
 from planlang_kernel.store.ledger import Entry
 
 # Text seldom has more bytes than this to a token. Counting words costs more, so it comes second.
@@ -32,6 +33,7 @@ def ledger_entry(call: Call, completion: Completion) -> Entry:
         output_tokens=output_tokens,
         usage_reported=completion.usage is not None,
         prompt_bytes=worst.prompt_bytes,
+        tool_use_json=tool_use.pack(completion.tool_calls, completion.echo_json),
     )
 
 

@@ -1,12 +1,11 @@
 """A run's model calls, with their prompts, and the money that is reserved and spent on them."""
 
 import json
-from collections.abc import Iterable
 from decimal import Decimal
 from sqlite3 import Connection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from planlang_kernel.store import blobs, ledger
+from planlang_kernel.store import blobs, ledger, tool_use
 from planlang_kernel.store.runs import Hold, check_hold
 from planlang_proto.amounts import amount_text
 from planlang_proto.v1.kernel_pb2 import Ask
@@ -34,10 +33,7 @@ class CallRecord(NamedTuple):
 def put(db: Connection, hold: Hold, call: CallRecord) -> None:
     """Records a call. One that the run has paid for stays paid when it is asked again."""
     ask = call.ask
-    prompt = [
-        [message.role, [{"blob": blobs.put(db, p)} if len(p) >= _LONG_PART else p for p in message.parts]]
-        for message in ask.question.messages
-    ]
+    prompt = [_stored_message(db, message) for message in ask.question.messages]
     name = (hold.run_id, ask.worker_id, ask.turn)
     db.execute(_PUT, (*name, hold.journal, call.key, call.answer_id, call.failure, json.dumps(prompt)))
 
@@ -120,14 +116,16 @@ def spent_by_unit(db: Connection) -> dict[str, Decimal]:
 
 def turns(db: Connection, run_id: str, worker_id: str) -> list[Turn]:
     rows = db.execute(
-        "SELECT prompt_json, text, finish_reason, coalesce(defect, failure) AS failure, cached, spent, "
+        "SELECT prompt_json, text, tool_use_json, finish_reason, coalesce(defect, failure) AS failure, "
+        "cached, spent, "
         "input_tokens * usage_reported AS input_tokens, output_tokens * usage_reported AS output_tokens "
         "FROM calls LEFT JOIN answers ON id = answer WHERE run = ? AND worker = ? ORDER BY turn",
         (run_id, worker_id),
     )
     return [
         Turn(
-            messages=_messages(db, row["prompt_json"]),
+            messages=[_message(db, *stored) for stored in json.loads(row["prompt_json"])],
+            tool_calls=tool_use.unpack(row["tool_use_json"])[0],
             reply=row["text"],
             cached=bool(row["cached"]),
             **{
@@ -139,11 +137,24 @@ def turns(db: Connection, run_id: str, worker_id: str) -> list[Turn]:
     ]
 
 
-def _messages(db: Connection, prompt_json: str) -> Iterable[ChatMessage]:
-    return [
-        ChatMessage(role=role, parts=[p if isinstance(p, str) else blobs.get(db, p["blob"]) for p in parts])
-        for role, parts in json.loads(prompt_json)
-    ]
+def _stored_message(db: Connection, message: ChatMessage) -> list[Any]:
+    stored: list[Any] = [message.role, [_stored_text(db, part) for part in message.parts]]
+    use = tool_use.pack(message.tool_calls, message.echo_json)
+    return [*stored, message.tool_call_id, _stored_text(db, use)] if use or message.tool_call_id else stored
+
+
+def _message(db: Connection, role: str, parts: list[Any], call_id: str = "", use: Any = "") -> ChatMessage:
+    calls, echo = tool_use.unpack(_text(db, use))
+    texts = [_text(db, part) for part in parts]
+    return ChatMessage(role=role, parts=texts, tool_calls=calls, tool_call_id=call_id, echo_json=echo)
+
+
+def _stored_text(db: Connection, text: str) -> str | dict[str, str]:
+    return {"blob": blobs.put(db, text)} if len(text) >= _LONG_PART else text
+
+
+def _text(db: Connection, stored: str | dict[str, str]) -> str:
+    return stored if isinstance(stored, str) else blobs.get(db, stored["blob"])
 
 
 def _write_off(db: Connection, condition: str, value: int | str) -> None:

@@ -21,6 +21,7 @@ class Entry(NamedTuple):
     output_tokens: int
     usage_reported: bool
     prompt_bytes: int
+    tool_use_json: str = ""
 
 
 _COLUMNS = ", ".join(Entry._fields)
@@ -74,4 +75,4 @@ def list_entries(db: Connection, run_id: str | None) -> list[Entry]:
 
 
 def _entry(row: Row) -> Entry:
-    return Entry._make((*row[1:-2], bool(row["usage_reported"]), row["prompt_bytes"]))
+    return Entry._make((*row[1:-3], bool(row["usage_reported"]), *row[-2:]))

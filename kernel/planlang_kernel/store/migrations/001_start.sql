@@ -23,6 +23,8 @@ CREATE TABLE answers (
     output_tokens INTEGER NOT NULL,
     usage_reported INTEGER NOT NULL,
     prompt_bytes INTEGER NOT NULL,
+    -- Empty, or {"calls": [[id, name, arguments], ...], "echo": text}
+    tool_use_json TEXT NOT NULL,
     -- Null for an imported answer.
     replicate INTEGER,
     imported INTEGER AS (replicate IS NULL),
@@ -120,7 +122,7 @@ CREATE TABLE calls (
     failure TEXT NOT NULL,
     paid INTEGER NOT NULL DEFAULT 0,
     spent TEXT NOT NULL DEFAULT '0',
-    -- [[role, [text or {"blob": hash}, ...]], ...]
+    -- [[role, [text or {"blob": hash}, ...]], ...]. With tools, the id of the call answered and the tool use follow.
     prompt_json TEXT NOT NULL,
     ended INTEGER AS (answer IS NOT NULL OR failure != ''),
     cached INTEGER AS (answer IS NOT NULL AND NOT paid),
