@@ -80,6 +80,11 @@ class Home:
             remove_private_address(earlier.address)
         _write(self._registration, json.dumps(asdict(registration)))
 
+    def remove_socket(self) -> None:
+        """Of a kernel that has gone. Call it while `launching`."""
+        if registration := self.registration():
+            remove_private_address(registration.address)
+
     def failure(self) -> str:
         """Why the last kernel could not start, if it couldn't."""
         try:

@@ -8,7 +8,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
 from planlang_kernel.config import load_config
@@ -49,6 +49,8 @@ class Lease:
         if self.fd >= 0:
             os.close(self.fd)
             self.fd = -1
+            with suppress(LaunchError):
+                self._alive()  # Clears up after a kernel that was killed.
 
     def _listening(self) -> bool:
         if not self.address.startswith("unix:"):
@@ -60,6 +62,7 @@ class Lease:
         with using(self._home), self._home.launching():
             if (claim := self._home.claim()) is not None:
                 os.close(claim)
+                self._home.remove_socket()
                 return False
             registration = self._home.registration()
             return registration is not None and registration.address == self.address
