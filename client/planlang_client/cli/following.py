@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from planlang_client.cli import values
 from planlang_client.cli.exits import BY_STATUS, Exit
-from planlang_client.cli.outcome import conclude, tell_status
+from planlang_client.cli.outcome import conclude, tell_status, wants_allowance
 from planlang_client.cli.session import Session
 from planlang_client.errors import PlanlangError, StateError, UnavailableError
 from planlang_client.reports.lines import line
@@ -52,6 +52,8 @@ def drive(
         finish(session, run)
     except UnavailableError:
         return lost(session, run.id)
+    except KeyboardInterrupt:
+        return _abandon(session, run.id, f"interrupted. Run {run.id} is saved. To see it:", "result")
     return BY_STATUS[run.status]
 
 
@@ -98,7 +100,18 @@ def _cancel(session: Session, run_id: str) -> Exit:
         session.screen.result(run_record(run, session.client.get_result(run_id)), [])
     except UnavailableError:
         return lost(session, run_id)
+    except KeyboardInterrupt:
+        said = f"interrupted while cancelling run {run_id}, which may still be going. To see its state:"
+        return _abandon(session, run_id, said, "show")
     tell_status(session, run)
+    if run.status in ("completed", "partial"):
+        session.screen.tell([f"It had just ended. To see it: {session.command('result', run_id)}"])
+    return Exit.FAILED
+
+
+def _abandon(session: Session, run_id: str, said: str, command: str) -> Exit:
+    message = f"{said}\n  {session.command(command, run_id)}"
+    session.screen.error(PlanlangError("INTERRUPTED", message), run_id=run_id)
     return Exit.FAILED
 
 
@@ -106,7 +119,7 @@ def _goes_on(session: Session, run: Run) -> bool:
     """Asks about a run that waits for money, and says whether it is running again."""
     if run.status == "held":
         question = f"Approve up to {money(run.budget, run.unit)}? [y]es, [n]o, an amount, or Enter for later:"
-    elif run.status == "paused" and run.stop_reason == "max_cost" and run.allowance < run.budget:
+    elif run.status == "paused" and wants_allowance(run) and run.allowance < run.budget:
         question = (
             f"Raise the allowance to {money(run.budget, run.unit)}? [y]es, an amount, or Enter for later:"
         )

@@ -11,6 +11,7 @@ from planlang_client.sdk import Excerpt, Result, Run
 
 _LINES_AROUND = 2
 _ENDED = ("completed", "partial")
+_SPENDING_CAP = "limits.max_spend"
 
 
 def conclude(session: Session, run: Run) -> None:
@@ -40,6 +41,16 @@ def tell_next_steps(session: Session, run: Run, result: Result | None = None) ->
         )
 
 
+def wants_allowance(run: Run) -> bool:
+    """Whether a higher allowance would let it go on."""
+    return run.stop_reason == "max_cost" and not _at_spending_cap(run)
+
+
+def _at_spending_cap(run: Run) -> bool:
+    # The home's cap and the run's allowance share a stop reason. The message names the one that was met.
+    return run.stop_reason == "max_cost" and _SPENDING_CAP in run.message
+
+
 def _next_steps(run: Run, result: Result | None) -> Iterator[tuple[str, list[str]]]:
     failed = [failure["worker"] for failure in result.failures if failure.get("worker")] if result else []
     if run.status == "running":
@@ -53,8 +64,10 @@ def _next_steps(run: Run, result: Result | None) -> Iterator[tuple[str, list[str
     elif run.status in ("paused", "cancelled", "interrupted", "failed"):
         if run.usage.agents:
             yield "To see the answers so far", ["result"]
+        if _at_spending_cap(run):
+            yield f"To go on, raise {_SPENDING_CAP} in the configuration, restart any `serve`, and", ["resume"]
         # A plan's own error, or an answer that a replay lacks, would only come again.
-        if run.status != "failed" or not (run.stop_reason == "plan_error" or run.order.replay):
+        elif run.status != "failed" or not (run.stop_reason == "plan_error" or run.order.replay):
             beyond = run.stop_reason == "max_cost" and run.allowance >= run.budget
             yield "To go on, past the budget" if beyond else "To go on", ["resume", *_higher_limit(run)]
 

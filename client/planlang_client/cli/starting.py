@@ -1,8 +1,9 @@
 """`demo`, `audit` and `run`: the commands that start a run."""
 
+import contextlib
 import tempfile
 from argparse import Namespace
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from dataclasses import replace
 from pathlib import Path
 
@@ -12,7 +13,7 @@ from planlang_client.cli.following import drive
 from planlang_client.cli.outcome import print_result
 from planlang_client.cli.screen import Screen
 from planlang_client.cli.session import Session, connect
-from planlang_client.errors import InputError
+from planlang_client.errors import InputError, PlanlangError, UnavailableError
 from planlang_client.jobs.audit import audit_order, builtin_plan
 from planlang_client.jobs.demo import Demo
 from planlang_client.readers.text import path_name, read_text, unreadable
@@ -102,7 +103,7 @@ def _start(
     if not options.server and (missing := services.read_config(options.config).missing):
         advice = f"Any OpenAI-compatible endpoint serves, and `planlang demo` needs none.\n{_LIVE_ENDPOINT}"
         raise InputError("NO_MODEL", f"{missing}.\n{advice}")
-    with connect(options, screen, spends=True) as session:
+    with connect(options, screen, spends=True) as session, _before_a_run(session):
         client = session.client
         if options.server and not client.describe().settings.models:
             raise InputError(
@@ -125,6 +126,23 @@ def _start(
             detach=detach,
             plan_path=plan_path,
         )
+
+
+@contextlib.contextmanager
+def _before_a_run(session: Session) -> Iterator[None]:
+    """Says how to go on after a stop that came before the run's id was known. `drive` handles the rest."""
+    advice = "Run the command again: any answer that was stored is reused"
+    try:
+        yield
+    except KeyboardInterrupt:
+        raise PlanlangError("INTERRUPTED", f"interrupted before the run began. {advice}") from None
+    except UnavailableError:
+        if not session.private:
+            raise
+        logs = session.private.log.parent
+        raise PlanlangError(
+            "SERVICE_LOST", f"the services stopped before the run began (their logs are in {logs}). {advice}"
+        ) from None
 
 
 def _upload(session: Session, work: Work | Table, name: str) -> str:
