@@ -1,5 +1,6 @@
 """Finding a home's kernel, or starting it. Clients import this, so it stays light."""
 
+import errno
 import hashlib
 import os
 import socket
@@ -23,6 +24,7 @@ from planlang_kernel.home import (
 
 _START_SECONDS = 120
 _LARGEST_LOG_BYTES = 1_000_000
+_NO_ROOM = (errno.ENOSPC, errno.EDQUOT, errno.EFBIG)
 
 
 class LaunchError(Exception):
@@ -117,6 +119,9 @@ def using(home: Home) -> Iterator[None]:
     try:
         yield
     except OSError as error:
+        if error.errno in _NO_ROOM:
+            # Another home would have another ledger, and pay for every answer again.
+            raise LaunchError(f"can't write to {home.path}: {error.strerror}. Free some disk space") from None
         reason = "it is not a folder" if isinstance(error, FileExistsError) else error.strerror or error
         raise LaunchError(
             f"can't use {home.path} as planlang's home: {reason}. Set PLANLANG_HOME to a folder of your own"
@@ -138,7 +143,12 @@ def _describe(
 
 def _spawn(home: Home, claim: int, fingerprint: str, arguments: list[str], environ: Mapping[str, str]) -> str:
     """Starts a kernel that inherits the claim, so that the home is never without an owner in between."""
-    address = make_private_address()
+    try:
+        address = make_private_address()
+    except OSError as error:
+        raise LaunchError(
+            f"can't make a temporary folder: {error.strerror}. Free some disk space, or set TMPDIR"
+        ) from None
     with ExitStack() as undo:
         undo.callback(remove_private_address, address)
         home.register(Registration(address, fingerprint))

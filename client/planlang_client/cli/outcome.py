@@ -65,7 +65,7 @@ def _next_steps(run: Run, result: Result | None) -> Iterator[tuple[str, list[str
         if run.usage.agents:
             yield "To see the answers so far", ["result"]
         if _at_spending_cap(run):
-            yield f"To go on, raise {_SPENDING_CAP} in the configuration, restart any `serve`, and", ["resume"]
+            yield f"To go on, raise {_SPENDING_CAP} in the configuration, restart any server, and", ["resume"]
         # A plan's own error, or an answer that a replay lacks, would only come again.
         elif run.status != "failed" or not (run.stop_reason == "plan_error" or run.order.replay):
             beyond = run.stop_reason == "max_cost" and run.allowance >= run.budget

@@ -55,6 +55,9 @@ class Store:
         try:
             version = schema.read_version(path)
             self._writer = self._connect()
+            if not version:
+                # A kill during the switch to WAL must leave no rollback journal: `read_version` only reads.
+                self._writer.execute("PRAGMA journal_mode = OFF")
             self._writer.execute("PRAGMA journal_mode = WAL")
             schema.migrate(self._writer, version)
             self._reader = self._connect()
@@ -158,7 +161,9 @@ class Store:
 
     def _explain(self, error: sqlite3.Error) -> StoreError:
         if type(error) is sqlite3.DatabaseError:
-            advice = "Restore it from a backup, move it away, or set PLANLANG_HOME to another folder"
+            advice = (
+                "Restore a backup, move it away with its -wal file, or set PLANLANG_HOME to another folder"
+            )
             return StoreError(self._path, f"is damaged ({error}). {advice}")
         return StoreError(self._path, f"can't be used ({error}). Check the disk's free space and permissions")
 

@@ -16,7 +16,10 @@ class UnknownFormat(Exception):
 
 def read_version(path: Path) -> int:
     """The format version, 0 for a new store. It only reads."""
-    if not path.exists() or not (size := path.stat().st_size):
+    if not (size := _size(path)):
+        # SQLite would delete the log, which holds the newest answers.
+        if _size(log := path.with_name(f"{path.name}-wal")):
+            raise sqlite3.DatabaseError(f"it is empty or missing, but its log {log.name} is not")
         return 0
     with closing(sqlite3.connect(f"{path.absolute().as_uri()}?mode=ro", uri=True)) as db:
         version: int = db.execute("PRAGMA user_version").fetchone()[0]
@@ -31,6 +34,10 @@ def read_version(path: Path) -> int:
         if size <= _LARGEST_CHECKED_BYTES and db.execute("PRAGMA quick_check(1)").fetchone()[0] != "ok":
             raise sqlite3.DatabaseError("it fails SQLite's integrity check")
     return version
+
+
+def _size(path: Path) -> int:
+    return path.stat().st_size if path.exists() else 0
 
 
 def migrate(db: sqlite3.Connection, version: int) -> None:
