@@ -1,0 +1,187 @@
+"""Kills mixed with throttling, errors, hangs and junk change neither a result nor what may be paid.
+
+`pytest -m slow` plays 200 rounds. A seed fixes the faults and the kills, but not their timing.
+"""
+
+import contextlib
+import functools
+import signal
+import tempfile
+import time
+from collections import Counter
+from dataclasses import dataclass
+from decimal import Decimal
+from pathlib import Path
+from random import Random
+
+import pytest
+
+from planlang_client.sdk import Client, Order, Table, UnavailableError, Work
+from tests.faults.processes import watched
+from tests.faults.weather import DEADLINE_SECONDS, Prices, Weather
+from tests.support.endpoint import Endpoint
+from tests.support.works import source_files, tickets
+
+CONFIG = """
+unit = "credits"
+[endpoints.default]
+base_url = "{url}"
+concurrency = 6
+deadline_seconds = {deadline}
+[models.worker]
+name = "simulated"
+max_output_tokens = 2000
+{prices}
+"""
+PRICES = [Prices(call=Decimal("0.2")), Prices(input=Decimal(20), output=Decimal(100))]
+SCORE = '{"type": "object", "properties": {"score": {"type": "integer"}}, "required": ["score"]}'
+PLANS = {
+    "audit": """
+found = flatten(parallel([lambda p=p, lens=lens: scan(p, lens) for p in shards(3000) for lens in LENSES[:2]]))
+places = dedupe(found)
+result = report(vote(places, check(places), need=1))
+""",
+    # A repair lowers `budget()`, so it is read before any call that junk could send to one.
+    "budget": f"""
+notes = []
+for n in range(6):
+    found = parallel([lambda k=k, n=n: [agent(f"note {{n}} {{k}}"), budget()] for k in range(3)])
+    notes.append([found, budget()])
+    if budget() < 1000 - 5 * (1000 - notes[0][0][0][1]):
+        break
+left = budget()
+result = [notes, parallel([lambda k=k: agent(f"{{left}} left for {{k}}", schema={SCORE}) for k in range(6)])]
+""",
+    "nested": f"""
+def branch(n):
+    seed = agent(f"seed {{n}}")
+    return parallel([lambda k=k: agent(f"{{n}} {{seed}} {{k}}", schema={SCORE}) for k in range(3)])
+result = [parallel([lambda n=n: branch(n) for n in range(4)]), parallel([lambda: agent("same")] * 3)]
+""",
+    "table": """
+labels = ask_each([r["text"] for r in rows], "What is it?", schema={"enum": ["a", "b", "c"]}, batch=5)
+result = [labels, combine([str(label) + str(n) for n, label in enumerate(labels[:8])], "Sum up.")]
+""",
+}
+EACH_PROCESS = [(role, signal.SIGKILL) for role in ("sandbox", "interpreter", "kernel")]
+# None stands for all of them at once.
+BLOWS = [
+    *EACH_PROCESS * 2,
+    (None, signal.SIGKILL),
+    ("kernel", signal.SIGTERM),
+    ("interpreter", signal.SIGTERM),
+]
+MOST_RESUMES = 80
+QUICK_SEED = 16  # One whose faults include throttling, an error, a hang and junk.
+
+
+@dataclass
+class Blow:
+    """It falls after that many more requests and then that much time, as soon as its victim exists."""
+
+    role: str | None
+    number: int
+    requests: int
+    seconds: float
+
+
+def seeded_blows(seed):
+    random = Random(f"blows {seed}")
+    return [
+        Blow(*random.choice(BLOWS), random.choice([0, 1, 2, 4, 8]), random.random() ** 3 / 4)
+        for _ in range(random.randint(1, 3))
+    ]
+
+
+class Round:
+    """A user who resumes until the run is complete, and raises its allowance a little at a time."""
+
+    def __init__(self, folder, processes, endpoint, name, prices, seed, blows):
+        self._folder, self._processes, self._endpoint, self._name = folder, processes, endpoint, name
+        calm, random = seed is None, Random(seed)
+        store = folder / "home/store.sqlite"
+        self.weather = endpoint.answer = Weather(seed, 0 if calm else 0.3, prices, PLANS[name], store)
+        self._raise = Decimal(1000 if calm else random.choice([1, 2, 3]))
+        self.weather.granted = self._raise
+        self._blows, self.kills = list(blows), Counter()
+        self._run_id, self._resumes = None, 0
+        config = CONFIG.format(url=endpoint.url, deadline=DEADLINE_SECONDS, prices=prices.toml())
+        (folder / "planlang.toml").write_text(config)
+
+    def play(self):
+        """The completed run and its result."""
+        while True:
+            client = Client(config=self._folder / "planlang.toml", home=self._folder / "home")
+            with client, contextlib.suppress(UnavailableError):
+                return self._see_through(client)
+            self._processes.wait_until_gone()
+
+    def _see_through(self, client):
+        sent, due = len(self._endpoint.requests), None
+        if self._run_id is None:
+            self._run_id = client.submit(self._order(client), allow=self.weather.granted).id
+        while (run := client.get_run(self._run_id)).status != "completed":
+            if run.status != "running":
+                self._resume(client, run)
+                continue
+            if self._blows and len(self._endpoint.requests) >= sent + (blow := self._blows[0]).requests:
+                due = due or time.monotonic() + blow.seconds
+                if time.monotonic() >= due and self._processes.kill(blow.role, blow.number):
+                    self.kills[self._blows.pop(0).role or "all"] += 1
+                    sent, due = len(self._endpoint.requests), None
+                    client.wait(run.id)  # One blow at a time, so that each meets a run that is going.
+            time.sleep(0.02)
+        return run, client.get_result(run.id)
+
+    def _resume(self, client, run):
+        self._resumes += 1
+        assert self._resumes < MOST_RESUMES and run.status not in ("refused", "held"), run.message
+        assert "a fault in planlang" not in run.message
+        if run.stop_reason == "max_cost":
+            self.weather.granted += self._raise
+        client.resume(run.id, allow=self.weather.granted, retry_failed=True)
+
+    def _order(self, client):
+        if self._name == "audit":
+            work_id = client.put_work(Work(source_files(24, 100)))
+            return Order(job="Find bugs.", work_id=work_id, budget=Decimal(1000))
+        rows = tickets(60)
+        table = Table(list(rows[0]), [list(row.values()) for row in rows])
+        work_id = client.put_work(table) if self._name == "table" else ""
+        return Order(plan=PLANS[self._name], work_id=work_id, budget=Decimal(1000))
+
+
+def play(name, prices, seed=None, blows=()):
+    with tempfile.TemporaryDirectory() as folder, watched(folder) as (processes, _), Endpoint() as endpoint:
+        game = Round(Path(folder), processes, endpoint, name, prices, seed, blows)
+        run, result = game.play()
+        processes.wait_until_gone()
+    return game, run, result
+
+
+@functools.cache
+def undisturbed(name, prices):
+    return play(name, prices)[2]
+
+
+def play_and_check(name, prices, seed, blows):
+    game, run, result = play(name, prices, seed, blows)
+    assert game.weather.breaches == []
+    assert result == undisturbed(name, prices)
+    assert 0 < game.weather.billed <= run.usage.spent + run.usage.reserved <= game.weather.granted
+    return game
+
+
+def test_a_round_that_kills_each_process():
+    game = play_and_check("nested", PRICES[0], QUICK_SEED, [Blow(*blow, 2, 0) for blow in EACH_PROCESS])
+    assert game.kills == {"sandbox": 1, "interpreter": 1, "kernel": 1}
+    assert {"throttle", "overload", "hang", "junk"} <= game.weather.faults.keys()
+
+
+@pytest.mark.slow
+@pytest.mark.timeout(600)
+@pytest.mark.parametrize("seed", range(200))
+def test_a_seeded_round(seed):
+    name, prices = list(PLANS)[seed % len(PLANS)], PRICES[seed // len(PLANS) % len(PRICES)]
+    game = play_and_check(name, prices, seed, seeded_blows(seed))
+    print(f"round {seed}: kills {dict(game.kills)}, faults {dict(game.weather.faults)}")

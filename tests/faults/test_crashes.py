@@ -1,0 +1,131 @@
+"""A process of a real `planlang audit` is killed, and the user does what the output says.
+
+`pytest -m slow` tries every blow at every moment.
+"""
+
+import os
+import re
+import resource
+import signal
+import threading
+from collections import Counter
+
+import pytest
+
+from tests.faults.processes import wait_until
+from tests.support import model
+from tests.support.cli import write_files
+
+QUESTIONS = [f"question {n}" for n in range(12)]
+# The padding makes the last write long enough to be hit.
+PADDING = 1_000_000
+PLAN = f"""
+answers = parallel([lambda n=n: agent(f"question {{n}}") for n in range(12)])
+result = {{"answers": answers, "padding": "x" * {PADDING}}}
+"""
+AUDIT = ("audit", "src", "--budget", 9, "--yes", "--json")
+ANSWERED, IN_FLIGHT = 5, 4
+
+BLOWS = {
+    "kill kernel": lambda job: job.processes.kill("kernel"),
+    "kill interpreter": lambda job: job.processes.kill("interpreter"),
+    "kill sandbox": lambda job: job.processes.kill("sandbox"),
+    "kill command": lambda job: job.command.kill(),
+    "kill all": lambda job: job.processes.kill(),
+    "term kernel": lambda job: job.processes.kill("kernel", signal.SIGTERM),
+    "term interpreter": lambda job: job.processes.kill("interpreter", signal.SIGTERM),
+    "term command": lambda job: job.command.terminate(),
+    "term all": lambda job: job.processes.kill(None, signal.SIGTERM),
+    "int sandbox": lambda job: job.processes.kill("sandbox", signal.SIGINT),
+    "int group": lambda job: os.killpg(job.command.pid, signal.SIGINT),
+    "term group": lambda job: os.killpg(job.command.pid, signal.SIGTERM),
+}
+MOMENTS = ("upload", "planning", "rehearsal", "calls", "last write")
+QUICK = [("kill command", "calls")]
+PAIRS = [
+    pytest.param(blow, moment, marks=() if (blow, moment) in QUICK else pytest.mark.slow)
+    for blow in BLOWS
+    for moment in MOMENTS
+    if "sandbox" not in blow or moment in ("rehearsal", "calls")
+]
+
+
+class Job:
+    """An audit that is held at a moment until `go_on` is set."""
+
+    def __init__(self, cli, endpoint, processes, moment):
+        self.processes, self.go_on = processes, threading.Event()
+        self._endpoint, self._moment, self._tickets = endpoint, moment, iter(range(1000))
+        endpoint.answer = self._answer
+        write_files(cli.folder, {f"src/m{n}.py": f"x = {n}\n" * 10_000 for n in range(20)})
+        self.command = cli.start(*AUDIT, start_new_session=True)
+        if moment == "upload":
+            os.read(self.command.stderr.fileno(), 1)
+        elif moment == "planning":
+            endpoint.wait_for_requests(1)
+        elif moment == "rehearsal":
+            wait_until(lambda: processes.alive("sandbox"))
+        elif moment == "calls":
+            endpoint.wait_for_requests(1 + ANSWERED + IN_FLIGHT)
+        else:
+            endpoint.wait_for_requests(1 + len(QUESTIONS))
+            processes.wait_until_gone("sandbox")
+        processes.alive()
+
+    def asked(self):
+        return Counter("lead" if model.kind_of(r) == "lead" else r.last for r in self._endpoint.requests)
+
+    def _answer(self, request):
+        held_from = {"planning": 0, "calls": 1 + ANSWERED}.get(self._moment, 1000)
+        if next(self._tickets) >= held_from:
+            self.go_on.wait(60)
+        return PLAN if model.kind_of(request) == "lead" else request.last
+
+
+@pytest.mark.parametrize(("blow", "moment"), PAIRS)
+def test_a_crash_loses_only_calls_in_flight(cli, endpoint, processes, sockets, blow, moment):
+    job = Job(cli, endpoint, processes, moment)
+    BLOWS[blow](job)
+    job.go_on.set()
+    ended = cli.finish(job.command)
+    processes.wait_until_gone()
+    if blow != "kill all":
+        assert list(sockets.iterdir()) == []
+
+    if ended.code == 0:  # The blow came too late.
+        done = ended
+    elif ended.code < 0:  # It had no time to speak.
+        assert blow in ("kill command", "kill all") or ended.record["status"] == "completed"
+        runs = cli("runs", "--json").records
+        assert [run["status"] for run in runs] in ([], ["interrupted"], ["completed"])
+        done = cli("resume", runs[0]["run_id"], "--json") if runs else cli(*AUDIT)
+    else:
+        assert ended.code == 5 and ended.err.count("error:") <= 1, ended.err
+        assert "a fault in planlang" not in ended.err
+        advice = re.search(r"planlang (resume|result) (\w+)\n\Z", ended.err)
+        assert advice or (moment == "upload" and "Run the command again" in ended.err), ended.err
+        done = cli(*advice.groups(), "--json") if advice else cli(*AUDIT)
+
+    assert (done.code, done.record["result"]) == (0, {"answers": QUESTIONS, "padding": "x" * PADDING})
+    asked = job.asked()
+    # Only the kernel's death loses the calls in flight.
+    lost = {"planning": 1, "calls": IN_FLIGHT, "last write": 0}.get(moment, 1)
+    assert asked.total() - 13 <= (lost if blow in ("kill kernel", "kill all") else 0), asked
+    assert max(asked.values()) <= 2
+    assert round(done.record["spent"] / 0.2) >= asked.total()
+    processes.wait_until_gone()
+    assert list(sockets.iterdir()) == []
+
+
+def test_a_full_disk_stops_the_run_and_no_call_goes_out_unrecorded(cli, endpoint, processes):
+    job = Job(cli, endpoint, processes, "calls")
+    (kernel,) = processes.alive("kernel")
+    resource.prlimit(kernel, resource.RLIMIT_FSIZE, (0, 0))
+    job.go_on.set()
+    stopped = cli.finish(job.command)
+    assert (stopped.code in (4, 5), job.asked().total()) == (True, 1 + ANSWERED + IN_FLIGHT)
+    processes.wait_until_gone()
+
+    done = cli("resume", re.search(r"planlang resume (\w+)", stopped.err)[1], "--json")
+    assert (done.code, done.record["result"]["answers"]) == (0, QUESTIONS)
+    assert job.asked().total() == round(done.record["spent"] / 0.2) == 13 + IN_FLIGHT
