@@ -4,11 +4,9 @@ No other module of the client imports the kernel's package, and a client of a se
 """
 
 import contextlib
-import ipaddress
 import os
 import subprocess
 import sys
-import time
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -21,7 +19,6 @@ if TYPE_CHECKING:
 from planlang_client.errors import InputError, UnavailableError
 
 _STOP_SECONDS = 10
-_POLL_SECONDS = 1
 # What Python needs to start, and to find a place for a socket. No key is among them.
 _HARMLESS = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "XDG_RUNTIME_DIR", "PYTHONPATH", "LD_LIBRARY_PATH")
 
@@ -85,18 +82,18 @@ class Service:
             cause = said[-1] if said else f"see {self.log}"
             raise UnavailableError("CANNOT_START", f"the {self.name} did not start: {cause}")
 
-    def wait_until_lost(self) -> str:
-        """Returns only if the process ends, or the kernel that it leases, and says which."""
+    def loss(self) -> str | None:
+        """What has ended, if the process has or the kernel that it leases."""
         from planlang_kernel.launch import LaunchError
 
-        while self._process.poll() is None:
-            time.sleep(_POLL_SECONDS)
-            try:
-                if self._lease:
-                    self._lease.wait_ready()
-            except LaunchError as error:
-                return str(error)
-        return f"the {self.name} has stopped; see {self.log}"
+        if self._process.poll() is not None:
+            return f"the {self.name} has stopped; see {self.log}"
+        try:
+            if self._lease:
+                self._lease.wait_ready()
+        except LaunchError as error:
+            return str(error)
+        return None
 
     def detach(self) -> None:
         """Lets an interpreter live until its runs have stopped."""
@@ -134,18 +131,21 @@ def interpreter(
     any_config: bool = False,
     recording: Path | None = None,
     kernel_address: str | None = None,
-    listen: str | None = None,
+    arguments: Sequence[str] = (),
+    variables: Mapping[str, str] | None = None,
 ) -> Iterator[Service]:
     """An interpreter that ends with this process, on the home's kernel, which is started if need be.
 
     With a recording, the kernel takes its settings from it and sees none of the user's.
+    `arguments` and `variables` go to the interpreter's process.
     """
     harmless = {name: os.environ[name] for name in _HARMLESS if name in os.environ}
-    arguments = ["--private", *_listening(listen)]
+    arguments = ["--private", *arguments]
     with contextlib.ExitStack() as stack:
-        home = home or _users_home()
+        home = home or users_home()
         if kernel_address is not None:
-            service = Service("interpreter", ["--kernel", kernel_address, *arguments], home, harmless)
+            arguments = ["--kernel", kernel_address, *arguments]
+            service = Service("interpreter", arguments, home, {**harmless, **(variables or {})})
             stack.callback(service.stop)
         else:
             from planlang_kernel.launch import LaunchError, attach
@@ -167,11 +167,11 @@ def interpreter(
 
 
 @contextlib.contextmanager
-def kernel(config: Path | None, listen: str | None) -> Iterator[Service]:
-    """A kernel that stays while nobody uses it."""
+def kernel(config: Path | None, arguments: Sequence[str] = ()) -> Iterator[Service]:
+    """A kernel that stays while nobody uses it, and ends with this process."""
     read_config(config)
-    home = _users_home()
-    arguments = ["--home", str(home), "--stay", *_listening(listen)]
+    home = users_home()
+    arguments = ["--home", str(home), "--stay", "--attended", *arguments]
     service = Service("kernel", arguments + (["--config", str(config)] if config else []), home, os.environ)
     try:
         service.wait_ready()
@@ -180,7 +180,18 @@ def kernel(config: Path | None, listen: str | None) -> Iterator[Service]:
         service.stop()
 
 
-def _users_home() -> Path:
+def has_kernel(home: Path) -> bool:
+    from planlang_kernel.home import Home
+
+    # What is wrong with the home is reported by whatever uses it next.
+    with contextlib.suppress(OSError), Home(home).launching():
+        if (claim := Home(home).claim()) is None:
+            return True
+        os.close(claim)
+    return False
+
+
+def users_home() -> Path:
     from planlang_kernel.config import find_home
 
     with _bad_configuration():
@@ -195,26 +206,3 @@ def _bad_configuration() -> Iterator[None]:
         yield
     except ConfigError as error:
         raise InputError("BAD_CONFIG", str(error)) from None
-
-
-def _listening(address: str | None) -> list[str]:
-    if address is None:
-        return []
-    host, _, port = address.rpartition(":")
-    if not address.startswith("unix:"):
-        if not (host and port.isdecimal() and int(port) < 2**16):
-            raise InputError("BAD_ADDRESS", f"{address} is no address: write 127.0.0.1:PORT or unix:PATH")
-        if not _is_loopback(host):
-            raise InputError(
-                "BAD_ADDRESS",
-                f"{address} is not a loopback address. The services have no authentication, "
-                "so they listen only on 127.0.0.1, [::1], localhost or unix:PATH",
-            )
-    return ["--listen", address]
-
-
-def _is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host.strip("[]")).is_loopback
-    except ValueError:
-        return host == "localhost"

@@ -5,6 +5,7 @@ from collections.abc import AsyncIterator
 from dataclasses import replace
 from decimal import Decimal
 from importlib.metadata import version
+from typing import Any
 
 from planlang.checker import check
 from planlang.context import Context as PlanContext
@@ -18,13 +19,17 @@ from planlang_interpreter.planning.assessment import assess, diagnostics_of
 from planlang_interpreter.planning.bounds import cost_message
 from planlang_interpreter.planning.scene import context_of, load_scene
 from planlang_interpreter.planning.scout import fact_sheet
+from planlang_interpreter.runs import permissions
 from planlang_interpreter.runs.manager import Runs
+from planlang_interpreter.runs.reviver import Reviver
 from planlang_interpreter.sandbox.process import sandbox_layers
 from planlang_interpreter.words.family import Scene
+from planlang_proto.access import Caller
 from planlang_proto.amounts import amount_text
 from planlang_proto.errors import invalid, not_now
 from planlang_proto.parts import text_chunks
-from planlang_proto.serving import Context
+from planlang_proto.serving import Context, Listener
+from planlang_proto.uploads import receive_upload
 from planlang_proto.v1 import interpreter_pb2 as api
 from planlang_proto.v1 import kernel_pb2 as pb
 from planlang_proto.v1 import work_pb2
@@ -36,8 +41,12 @@ _EXCERPT_LINES, _EXCERPT_WIDTH = 200, 500
 
 
 class InterpreterService(InterpreterServicer):
-    def __init__(self, kernel: Kernel, runs: Runs) -> None:
+    def __init__(self, kernel: Kernel, runs: Runs, reviver: Reviver, listener: Listener) -> None:
         self._kernel, self._stub, self._runs = kernel, kernel.stub, runs
+        self._reviver, self._listener = reviver, listener
+
+    async def admit(self, method: str, request: Any, context: Context) -> None:
+        await permissions.admit(self._kernel, self._caller(context), method, request)
 
     async def Describe(self, request: api.DescribeRequest, context: Context) -> api.DescribeResponse:
         settings, kind = await self._kernel.settings(), _KINDS.get(request.work_kind)
@@ -62,8 +71,9 @@ class InterpreterService(InterpreterServicer):
     async def UploadWork(
         self, requests: AsyncIterator[api.UploadWorkRequest], context: Context
     ) -> api.UploadWorkResponse:
-        parts = [pb.StoreWorkRequest(part=request.part) async for request in requests]
-        return api.UploadWorkResponse(work_id=(await self._stub.StoreWork(iter(parts))).work_id)
+        received = await receive_upload(requests, "work", (await self._kernel.settings()).limits)
+        parts = (pb.StoreWorkRequest(part=request.part) for request in received)
+        return api.UploadWorkResponse(work_id=(await self._stub.StoreWork(parts)).work_id)
 
     async def Scout(self, request: api.ScoutRequest, context: Context) -> api.ScoutResponse:
         scene = await self._scene(Order(work_id=request.work_id, budget=request.budget))
@@ -87,6 +97,9 @@ class InterpreterService(InterpreterServicer):
         quote = await assess(self._kernel, scene, request.order.plan, request.order.replicate)
         quote.origin = PlanOrigin.PLAN_ORIGIN_CLIENT
         stop = gate.refusal(quote, scene, Decimal(0)) or gate.hold(quote, scene, Decimal(0))
+        if not stop and (planner := permissions.planner_of(self._caller(context))):
+            least = gate.least_needed(quote, Decimal(0))
+            stop = gate.hold_for_planner(least, await self._kernel.headroom(planner), scene)
         stop = stop or pb.Stop(status=RunStatus.RUN_STATUS_RUNNING)
         return api.EstimateResponse(
             quote=quote,
@@ -101,13 +114,13 @@ class InterpreterService(InterpreterServicer):
         if request.order.plan:
             raise invalid("HAS_PLAN", "the order has a plan already: submit it instead")
         submit = api.SubmitRequest(order=request.order, idempotency_key=request.idempotency_key)
-        run = await self._runs.submit(submit, always_hold=True)
-        async for _ in self._stub.FollowEvents(pb.FollowEventsRequest(run_id=run.id)):
+        run = await self._runs.submit(submit, self._caller(context), plan_only=True)
+        async for _ in self.Watch(api.WatchRequest(run_id=run.id), context):
             pass
         return api.WritePlanResponse(run=await self._kernel.run(run.id))
 
     async def Submit(self, request: api.SubmitRequest, context: Context) -> api.SubmitResponse:
-        return api.SubmitResponse(run=await self._runs.submit(request))
+        return api.SubmitResponse(run=await self._runs.submit(request, self._caller(context)))
 
     async def Approve(self, request: api.ApproveRequest, context: Context) -> api.ApproveResponse:
         return api.ApproveResponse(run=await self._runs.approve(request))
@@ -125,15 +138,21 @@ class InterpreterService(InterpreterServicer):
 
     async def Watch(self, request: api.WatchRequest, context: Context) -> AsyncIterator[api.WatchResponse]:
         follow = pb.FollowEventsRequest(run_id=request.run_id, after_sequence=request.after_sequence)
-        async for response in self._stub.FollowEvents(follow):
-            yield api.WatchResponse(events=response.events)
+        # After a stop comes one more pass: the run may have been resumed and have ended in between.
+        stops = 0
+        while stops < (2 if self._reviver.active else 1):
+            async for response in self._stub.FollowEvents(follow):
+                follow.after_sequence = response.events[-1].sequence
+                yield api.WatchResponse(events=response.events, server_recovers=self._reviver.active)
+            stops = 0 if await self._reviver.goes_on(request.run_id) else stops + 1
 
     async def GetRun(self, request: api.GetRunRequest, context: Context) -> api.GetRunResponse:
         return api.GetRunResponse(run=await self._kernel.run(request.run_id))
 
     async def ListRuns(self, request: api.ListRunsRequest, context: Context) -> api.ListRunsResponse:
+        planner = permissions.planner_of(self._caller(context))
         page = await self._stub.LoadRuns(
-            pb.LoadRunsRequest(page_size=request.page_size, page_token=request.page_token)
+            pb.LoadRunsRequest(page_size=request.page_size, page_token=request.page_token, submitter=planner)
         )
         return api.ListRunsResponse(runs=page.runs, next_page_token=page.next_page_token)
 
@@ -183,12 +202,16 @@ class InterpreterService(InterpreterServicer):
     async def ImportLedger(
         self, requests: AsyncIterator[api.ImportLedgerRequest], context: Context
     ) -> api.ImportLedgerResponse:
-        chunks = [pb.ReadRecordingRequest(chunk=request.chunk) async for request in requests]
-        return api.ImportLedgerResponse(imported=(await self._stub.ReadRecording(iter(chunks))).imported)
+        received = await receive_upload(requests, "recording", (await self._kernel.settings()).limits)
+        chunks = (pb.ReadRecordingRequest(chunk=request.chunk) for request in received)
+        return api.ImportLedgerResponse(imported=(await self._stub.ReadRecording(chunks)).imported)
 
     async def PruneLedger(self, request: api.PruneLedgerRequest, context: Context) -> api.PruneLedgerResponse:
         prune = pb.PruneRequest(older_than_days=request.older_than_days, dry_run=request.dry_run)
         return api.PruneLedgerResponse(pruned=(await self._stub.Prune(prune)).pruned)
+
+    def _caller(self, context: Context) -> Caller:
+        return self._listener.caller(context.invocation_metadata())
 
     async def _scene(self, order: Order) -> Scene:
         return await load_scene(self._kernel, order, await self._kernel.settings())

@@ -18,7 +18,13 @@ def main() -> int:
     )
     parser.add_argument("--home", type=Path, help="the folder that holds all state")
     parser.add_argument("--config", type=Path, help="a planlang.toml")
-    parser.add_argument("--listen", help="unix:PATH or a loopback HOST:PORT; by default a private socket")
+    parser.add_argument("--listen", help="unix:PATH or HOST:PORT; by default a private socket")
+    parser.add_argument(
+        "--token-file", type=Path, help="what interpreters show over TCP; by default the home's"
+    )
+    parser.add_argument("--tls-cert", type=Path, help="needed on any address but loopback")
+    parser.add_argument("--tls-key", type=Path)
+    parser.add_argument("--attended", action="store_true", help="also end when standard input closes")
     parser.add_argument("--stay", action="store_true", help="serve until SIGTERM or SIGINT")
     # For `launch` alone: the descriptor of the home's lock, and a recording to replay.
     parser.add_argument("--claim", type=int, help=argparse.SUPPRESS)
@@ -31,16 +37,19 @@ def main() -> int:
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(name)s: %(message)s")
     # gRPC reads this as it is imported.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
-    from planlang_kernel.process import serve_privately, serve_until_stopped
+    from planlang_kernel.process import listener_at, serve_privately, serve_until_stopped
+    from planlang_proto.access import BadAccess, read_certificate
     from planlang_proto.errors import ServiceError
 
     home = Home(options.home or find_home(os.environ))
     try:
         if options.stay:
-            asyncio.run(serve_until_stopped(home, options.config, options.listen))
+            certificate = read_certificate(options.tls_cert, options.tls_key)
+            listener = options.listen and listener_at(options.listen, home, options.token_file, certificate)
+            asyncio.run(serve_until_stopped(home, options.config, listener, options.attended))
         else:
             asyncio.run(serve_privately(home, options.config, options.recording, options.listen))
-    except (ConfigError, LaunchError, ServiceError) as error:
+    except (BadAccess, ConfigError, LaunchError, ServiceError) as error:
         if not options.stay:
             home.report_failure(str(error))
         print(error, file=sys.stderr)

@@ -8,7 +8,6 @@ from contextlib import AsyncExitStack, ExitStack, suppress
 from pathlib import Path
 
 from planlang_kernel.config import load_config
-from planlang_kernel.config.values import is_loopback
 from planlang_kernel.home import (
     PATIENCE_SECONDS,
     Home,
@@ -20,6 +19,8 @@ from planlang_kernel.home import (
 from planlang_kernel.launch import LaunchError, using
 from planlang_kernel.server import serving
 from planlang_kernel.setup import Setup
+from planlang_proto import access
+from planlang_proto.serving import Listener, read_until_parent_ends
 
 _POLL_SECONDS = 0.05
 
@@ -43,20 +44,45 @@ async def serve_privately(home: Home, config_path: Path | None, recording: Path 
         remove_private_address(address)
 
 
-async def serve_until_stopped(home: Home, config_path: Path | None, address: str | None) -> None:
+async def serve_until_stopped(
+    home: Home, config_path: Path | None, listener: Listener | None, attended: bool
+) -> None:
+    """On TCP it has a private socket as well, so the commands of its own home need no token."""
     stopping = _on_signals()
     config = load_config(config_path, os.environ)
     setup = Setup.from_config(config)
+    public = listener if listener and listener.tokens is not None else None
     async with AsyncExitStack() as stack:
+        if attended:
+            parent = asyncio.create_task(read_until_parent_ends())
+            parent.add_done_callback(lambda _: stopping.set())
+            stack.callback(parent.cancel)
         with using(home), ExitStack() as launching:
             home.create()
-            address = _checked(address) if address else make_private_address()
-            stack.callback(remove_private_address, address)
+            private = listener.address if listener and not public else make_private_address()
+            stack.callback(remove_private_address, private)
             stack.callback(os.close, _claim(home, launching))
-            address, _ = await stack.enter_async_context(serving(home.store, setup, address))
-            home.register(Registration(address, config.fingerprint()))
+            address, _ = await stack.enter_async_context(serving(home.store, setup, private, public))
+            home.register(Registration(private, config.fingerprint()))
         print(f"ready {address}", flush=True)
         await stopping.wait()
+
+
+def listener_at(
+    address: str, home: Home, token_file: Path | None, certificate: access.Certificate | None
+) -> Listener:
+    access.check_listening(address, certificate is not None)
+    if access.is_socket(address):
+        # Commands in other folders read it from the registration.
+        return Listener(f"unix:{access.socket_path(address)}", tokens=None)
+    with using(home):
+        home.create()
+    secret = (
+        access.read_token(token_file)
+        if token_file
+        else access.keep_token(access.token_path(home.path, "kernel"))
+    )
+    return Listener(address, [access.Token(access.Caller("interpreter", "interpreter"), secret)], certificate)
 
 
 def _claim(home: Home, launching: ExitStack) -> int:
@@ -73,19 +99,6 @@ def _claim(home: Home, launching: ExitStack) -> int:
                 "or set PLANLANG_HOME to another folder"
             )
         time.sleep(_POLL_SECONDS)
-
-
-def _checked(address: str) -> str:
-    if address.startswith("unix:"):
-        # Commands in other folders read it from the registration.
-        return f"unix:{Path(address.removeprefix('unix:').removeprefix('//')).absolute()}"
-    host, _, port = address.rpartition(":")
-    if not (port.isdecimal() and int(port) < 2**16 and is_loopback(host.strip("[]"))):
-        raise LaunchError(
-            f"can't listen on {address}: whoever reaches the kernel can spend money, so give it "
-            "unix:PATH or a loopback address such as 127.0.0.1:7001"
-        )
-    return address
 
 
 def _on_signals() -> asyncio.Event:

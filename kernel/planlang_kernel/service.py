@@ -13,12 +13,13 @@ from planlang_kernel.questions import ledger_key, priced_answer, worst_case
 from planlang_kernel.recordings import read_recording, write_recording
 from planlang_kernel.runs.drive import drive
 from planlang_kernel.runs.registry import Registry
-from planlang_kernel.store import Store, calls, ledger, observations, progress, runs, upkeep, works
+from planlang_kernel.store import Store, calls, ledger, observations, planners, progress, runs, upkeep, works
 from planlang_kernel.works import check_work
 from planlang_proto.amounts import amount_text, call_price
 from planlang_proto.errors import invalid, not_found
 from planlang_proto.parts import join_work, work_parts
 from planlang_proto.serving import Context
+from planlang_proto.uploads import receive_upload
 from planlang_proto.v1 import kernel_pb2 as pb
 from planlang_proto.v1.kernel_pb2_grpc import KernelServicer
 from planlang_proto.v1.run_pb2 import Run, Worker
@@ -43,7 +44,8 @@ class KernelService(KernelServicer):
     async def StoreWork(
         self, request_iterator: AsyncIterator[pb.StoreWorkRequest], context: Context
     ) -> pb.StoreWorkResponse:
-        work = await asyncio.to_thread(join_work, [request.part async for request in request_iterator])
+        requests = await receive_upload(request_iterator, "work", self._settings.limits)
+        work = await asyncio.to_thread(join_work, [request.part for request in requests])
         await asyncio.to_thread(check_work, work)
         return pb.StoreWorkResponse(work_id=await self._store.write(works.put, work))
 
@@ -60,18 +62,32 @@ class KernelService(KernelServicer):
             async for response in responses:
                 yield response
 
+    async def Allot(self, request: pb.AllotRequest, context: Context) -> pb.AllotResponse:
+        return await self._registry.allot(request)
+
+    async def LoadHeadroom(
+        self, request: pb.LoadHeadroomRequest, context: Context
+    ) -> pb.LoadHeadroomResponse:
+        amount = Decimal(self._settings.policy.auto_approve_amount)
+        left = await self._store.read_much(planners.headroom, request.planner, self._settings.unit, amount)
+        return pb.LoadHeadroomResponse(headroom=amount_text(left))
+
     async def StopRun(self, request: pb.StopRunRequest, context: Context) -> pb.StopRunResponse:
         return pb.StopRunResponse(run=await self._registry.stop(request.run_id, request.status))
 
     async def LoadRun(self, request: pb.LoadRunRequest, context: Context) -> pb.LoadRunResponse:
-        return pb.LoadRunResponse(run=self._registry.load(request.run_id))
+        submitter = request.submitter if request.HasField("submitter") else None
+        run_id = self._store.read(runs.resolve, request.run_id, submitter)
+        return pb.LoadRunResponse(run=self._registry.load(run_id))
 
     async def LoadRuns(self, request: pb.LoadRunsRequest, context: Context) -> pb.LoadRunsResponse:
         token = request.page_token
         if request.page_size < 0 or (token and not (token.isdecimal() and len(token) < 18)):
             raise invalid("BAD_PAGE", "the page size can't be negative, and the token must be a page's own")
         size = min(request.page_size or _DEFAULT_PAGE, _LARGEST_PAGE)
-        page, before = self._store.read(runs.page, int(token) if token else None, size)
+        submitter = request.submitter if request.HasField("submitter") else None
+        status = request.status if request.HasField("status") else None
+        page, before = self._store.read(runs.page, int(token) if token else None, size, submitter, status)
         listed = [_summary(self._registry.with_live_state(run)) for run in page]
         return pb.LoadRunsResponse(runs=listed, next_page_token=str(before or ""))
 
@@ -159,7 +175,8 @@ class KernelService(KernelServicer):
     async def ReadRecording(
         self, request_iterator: AsyncIterator[pb.ReadRecordingRequest], context: Context
     ) -> pb.ReadRecordingResponse:
-        data = b"".join([request.chunk async for request in request_iterator])
+        requests = await receive_upload(request_iterator, "recording", self._settings.limits)
+        data = b"".join(request.chunk for request in requests)
         recording = await asyncio.to_thread(read_recording, data)
         return pb.ReadRecordingResponse(
             imported=await self._store.write(ledger.add_missing, recording.entries)

@@ -1,11 +1,12 @@
 """The options that both ends of every connection agree on."""
 
-_MAX_MESSAGE_BYTES = 512 * 1024 * 1024
+MAX_MESSAGE_BYTES = 512 * 1024 * 1024
+# What an interpreter takes from a client in one message. Larger uploads come in parts.
+MAX_REQUEST_BYTES = 32 * 1024 * 1024
 _KEEPALIVE_MS = 60_000
 
 _SHARED: list[tuple[str, int]] = [
-    ("grpc.max_receive_message_length", _MAX_MESSAGE_BYTES),
-    ("grpc.max_send_message_length", _MAX_MESSAGE_BYTES),
+    ("grpc.max_send_message_length", MAX_MESSAGE_BYTES),
     # A stream may be silent for as long as a model thinks.
     ("grpc.keepalive_time_ms", _KEEPALIVE_MS),
     ("grpc.http2.max_pings_without_data", 0),
@@ -13,6 +14,7 @@ _SHARED: list[tuple[str, int]] = [
 
 CHANNEL_OPTIONS = [
     *_SHARED,
+    ("grpc.max_receive_message_length", MAX_MESSAGE_BYTES),
     # `http_proxy` is meant for model endpoints, and would capture even 127.0.0.1.
     ("grpc.enable_http_proxy", 0),
     # A service that is still starting is there within milliseconds; gRPC would wait a second.

@@ -32,6 +32,16 @@ def not_found(reason: str, message: str) -> ServiceError:
     return ServiceError(grpc.StatusCode.NOT_FOUND, reason, message)
 
 
+def not_allowed(message: str) -> ServiceError:
+    """The caller's token doesn't permit the request."""
+    return ServiceError(grpc.StatusCode.PERMISSION_DENIED, "NOT_ALLOWED", message)
+
+
+def exhausted(reason: str, message: str) -> ServiceError:
+    """The request is above a limit on size, or on how much goes on at once."""
+    return ServiceError(grpc.StatusCode.RESOURCE_EXHAUSTED, reason, message)
+
+
 def not_now(reason: str, message: str) -> ServiceError:
     """The request is fine, but the state of a run or of the configuration forbids it."""
     return ServiceError(grpc.StatusCode.FAILED_PRECONDITION, reason, message)

@@ -1,35 +1,65 @@
-"""What both services do alike: listen, offer health and reflection, and turn errors into statuses."""
+"""What both services do alike: listen, ask for tokens, offer health and reflection, and report errors."""
 
+import asyncio
 import functools
 import inspect
 import logging
-from collections.abc import AsyncIterator, Callable
-from typing import Any, NoReturn, TypeVar
+import socket
+import sys
+from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
+from dataclasses import dataclass
+from types import SimpleNamespace
+from typing import Any, NoReturn
 
 import grpc
 from google.protobuf.descriptor import ServiceDescriptor
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from planlang_proto.channels import SERVER_OPTIONS
+from planlang_proto.access import Caller, Certificate, Token, holder_of, is_socket, socket_path
+from planlang_proto.channels import MAX_MESSAGE_BYTES, SERVER_OPTIONS
 from planlang_proto.errors import REASON_HEADER, ServiceError, not_now
 
 Context = grpc.aio.ServicerContext[Any, Any]
-_Servicer = TypeVar("_Servicer")
+# Sees a method's name and request before its handler does, and raises to turn the call down.
+Admit = Callable[[str, Any, Context], Awaitable[None]]
 _log = logging.getLogger(__name__)
 
 
+@dataclass(frozen=True)
+class Listener:
+    address: str
+    # None where the address itself keeps strangers out, as a private socket does.
+    tokens: Sequence[Token] | None
+    certificate: Certificate | None = None
+
+    def caller(self, metadata: Iterable[Any] | None) -> Caller:
+        if self.tokens is None:
+            return Caller("", "operator")
+        header = next((value for name, value in metadata or () if name == "authorization"), "")
+        scheme, _, secret = str(header).partition(" ")
+        if scheme.lower() != "bearer":
+            raise ServiceError(grpc.StatusCode.UNAUTHENTICATED, "NO_TOKEN", "this service needs a token")
+        if not (holder := holder_of(secret.strip(), self.tokens)):
+            raise ServiceError(grpc.StatusCode.UNAUTHENTICATED, "BAD_TOKEN", "this service has no such token")
+        return holder
+
+
 async def start_server(
-    address: str,
+    listener: Listener,
     service: ServiceDescriptor,
-    servicer: _Servicer,
-    register: Callable[[_Servicer, grpc.aio.Server], None],
+    servicer: object,
+    register: Callable[[Any, grpc.aio.Server], None],
+    admit: Admit | None = None,
+    largest_request: int = MAX_MESSAGE_BYTES,
 ) -> tuple[grpc.aio.Server, str]:
     """Serves `servicer`, and returns the server and its address, with the real port in place of port 0."""
-    for method in service.methods:
-        setattr(servicer, method.name, _reporting_errors(getattr(servicer, method.name)))
-    server = grpc.aio.server(options=SERVER_OPTIONS)
-    register(servicer, server)
+    server = grpc.aio.server(
+        options=[*SERVER_OPTIONS, ("grpc.max_receive_message_length", largest_request)],
+        interceptors=[] if listener.tokens is None else [_TokenCheck(listener)],
+    )
+    handlers = {name: _handling(getattr(servicer, name), admit) for name in service.methods_by_name}
+    register(SimpleNamespace(**handlers), server)
 
     checks = health.aio.HealthServicer()
     await checks.set(service.full_name, health_pb2.HealthCheckResponse.SERVING)
@@ -37,18 +67,68 @@ async def start_server(
     names = [service.full_name, health.SERVICE_NAME, reflection.SERVICE_NAME]
     reflection.enable_server_reflection(names, server)
 
-    try:
-        port = server.add_insecure_port(address)
-    except RuntimeError:
-        raise not_now("CANNOT_LISTEN", f"can't listen on {address}: it is in use, or is no address") from None
+    address = _bind(server, listener)
     await server.start()
-    return server, address if address.startswith("unix:") else f"{address.rpartition(':')[0]}:{port}"
+    return server, address
 
 
-def _reporting_errors(handler: Callable[..., Any]) -> Callable[..., Any]:
+async def read_until_parent_ends() -> bytes:
+    """Standard input is a pipe from the command that started us, and closes however that ends."""
+    reader = asyncio.StreamReader()
+    await asyncio.get_running_loop().connect_read_pipe(
+        lambda: asyncio.StreamReaderProtocol(reader), sys.stdin
+    )
+    return await reader.read()
+
+
+def _bind(server: grpc.aio.Server, listener: Listener) -> str:
+    address, certificate = listener.address, listener.certificate
+    taken = not_now("CANNOT_LISTEN", f"can't listen on {address}: it is in use, or is no address")
+    if is_socket(address):
+        address = f"unix:{socket_path(address)}"
+        # gRPC would take the path away from whoever listens there.
+        with socket.socket(socket.AF_UNIX) as probe:
+            try:
+                if probe.connect_ex(str(socket_path(address))) == 0:
+                    raise taken
+            except OSError as error:
+                raise not_now("CANNOT_LISTEN", f"can't listen on {address}: {error}") from None
+    try:
+        if certificate:
+            pair = certificate.key, certificate.chain
+            port = server.add_secure_port(address, grpc.ssl_server_credentials([pair]))
+        else:
+            port = server.add_insecure_port(address)
+    except RuntimeError:
+        raise taken from None
+    return address if is_socket(address) else f"{address.rpartition(':')[0]}:{port}"
+
+
+class _TokenCheck(grpc.aio.ServerInterceptor):
+    """Turns a stranger away before any request of theirs is parsed. Only health checks are open."""
+
+    def __init__(self, listener: Listener) -> None:
+        self._listener = listener
+
+    async def intercept_service(self, continuation: Any, details: grpc.HandlerCallDetails) -> Any:
+        try:
+            if not details.method.startswith(f"/{health.SERVICE_NAME}/"):
+                self._listener.caller(details.invocation_metadata)
+        except ServiceError as error:
+            return grpc.stream_unary_rpc_method_handler(functools.partial(_turn_away, error))
+        return await continuation(details)
+
+
+async def _turn_away(error: ServiceError, requests: object, context: Context) -> None:
+    await _abort(context, error)
+
+
+def _handling(handler: Callable[..., Any], admit: Admit | None) -> Callable[..., Any]:
     @functools.wraps(handler)
     async def unary(request: Any, context: Context) -> Any:
         try:
+            if admit:
+                await admit(handler.__name__, request, context)
             return await handler(request, context)
         except Exception as error:
             await _abort(context, error)
@@ -57,6 +137,8 @@ def _reporting_errors(handler: Callable[..., Any]) -> Callable[..., Any]:
     async def streaming(request: Any, context: Context) -> AsyncIterator[Any]:
         responses = handler(request, context)
         try:
+            if admit:
+                await admit(handler.__name__, request, context)
             async for response in responses:
                 yield response
         except Exception as error:

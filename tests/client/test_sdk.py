@@ -42,10 +42,10 @@ def test_a_run_from_submit_to_thread(client, model):
     order = Order(plan='result = [agent("sdk run"), args["n"]]\n', args={"n": 3}, budget=Decimal("0.3"))
     assert client.check(order).ok
     dry = client.estimate(order)
-    assert (dry.verdict, dry.quote.estimate.expected, dry.quote.estimate.ceiling) == (
+    estimate = dry.quote.estimate
+    assert (dry.verdict, estimate.floor, estimate.expected, estimate.ceiling) == (
         "held",
-        Decimal("0.2"),
-        None,
+        *[Decimal("0.2")] * 3,
     )
 
     run = client.submit(order, idempotency_key="once")

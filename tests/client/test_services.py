@@ -48,7 +48,11 @@ def test_an_interpreter_that_dies_gets_one_message(cli, endpoint, release):
 def test_the_services_can_be_served_apart(cli, tmp_path):
     with (
         cli.serving("kernel") as kernel,
-        cli.serving("interpreter", "--kernel", kernel, "--listen", "127.0.0.1:0") as address,
+        cli.serving(
+            "interpreter",
+            "--kernel",
+            kernel,
+        ) as address,
     ):
         done = cli("run", "p.plan", "--budget", 9, "--server", address)
     assert (done.code, done.out) == (0, "ok\n")

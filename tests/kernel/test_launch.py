@@ -7,6 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
 
+import grpc
 import pytest
 
 from planlang_kernel import launch
@@ -68,7 +69,8 @@ def test_a_killed_kernel_leaves_an_interrupted_run_and_unknown_spend(tmp_path, e
             lease = attach(home, config, {})
             lease.wait_ready()
             lease.close()
-            assert ready == f"ready {lease.address}\n"
+            with pytest.raises(grpc.RpcError, match="needs a token"):
+                Client(ready.split()[1]).run(run.id)
             found = Client(lease.address).run(run.id)
         finally:
             process.send_signal(signal.SIGTERM)

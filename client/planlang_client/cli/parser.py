@@ -42,7 +42,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
 def build_parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="planlang", description=_ABOUT, epilog=_FIRST_STEPS)
     parser.add_argument("--version", action=_Version, nargs=0, help="print the version")
-    parser.set_defaults(handler=None, config=None, server=None)
+    parser.set_defaults(handler=None, config=None, server=None, token_file=None, ca_file=None)
     _shared_options(parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
     _starting_commands(commands)
@@ -55,10 +55,17 @@ def build_parser() -> argparse.ArgumentParser:
     doctor.add_argument("--offline", action="store_true", help="call no model")
     serve = _command(commands, "serve", "serving.serve", "Run long-lived services, for use with --server")
     serve.add_argument("service", nargs="?", choices=("kernel", "interpreter"), help="both by default")
-    serve.add_argument("--listen", type=values.name, metavar="ADDRESS", help="127.0.0.1:PORT or unix:PATH")
+    serve.add_argument("--listen", type=values.name, metavar="ADDRESS", help="HOST:PORT or unix:PATH")
     serve.add_argument(
         "--kernel", type=values.name, metavar="ADDRESS", help="the kernel for the interpreter to use"
     )
+    serve.add_argument(
+        "--tokens", type=values.path, metavar="FILE", help="the clients' tokens, as lines of NAME ROLE TOKEN"
+    )
+    serve.add_argument(
+        "--tls-cert", type=values.path, metavar="FILE", help="a certificate, for any address but loopback"
+    )
+    serve.add_argument("--tls-key", type=values.path, metavar="FILE", help="that certificate's key")
     return parser
 
 
@@ -156,6 +163,12 @@ def _shared_options(parser: argparse.ArgumentParser) -> None:
     group.add_argument("--config", type=values.path, metavar="FILE", help="the planlang.toml to use")
     group.add_argument(
         "--server", type=values.name, metavar="ADDRESS", help="use the services of `planlang serve`"
+    )
+    group.add_argument(
+        "--token-file", type=values.path, metavar="FILE", help="holds the token (default: PLANLANG_TOKEN)"
+    )
+    group.add_argument(
+        "--ca-file", type=values.path, metavar="FILE", help="who vouches for the server's certificate"
     )
 
 

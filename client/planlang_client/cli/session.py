@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from planlang_client import services
 from planlang_client.cli.screen import Screen
-from planlang_client.errors import UnavailableError
+from planlang_client.errors import InputError, UnavailableError
 from planlang_client.sdk import Client
 
 
@@ -29,14 +29,18 @@ class Session:
 def connect(options: Namespace, screen: Screen, *, spends: bool) -> Iterator[Session]:
     """A command that spends nothing can share a kernel that runs under another configuration."""
     if options.server:
-        with Client(options.server) as client:
+        given = {"--server": options.server, "--token-file": options.token_file, "--ca-file": options.ca_file}
+        reach = tuple(word for flag, value in given.items() if value for word in (flag, str(value)))
+        with Client(options.server, token_file=options.token_file, ca_file=options.ca_file) as client:
             try:
-                yield Session(client, screen, None, ("--server", options.server))
+                yield Session(client, screen, None, reach)
             except UnavailableError as error:
                 if error.reason != "UNREACHABLE":
                     raise
                 advice = "Start them with `planlang serve`, or leave out --server."
                 raise UnavailableError(error.reason, f"{error}. {advice}") from None
+    elif options.token_file or options.ca_file:
+        raise InputError("BAD_USAGE", "--token-file and --ca-file are for a server: give --server too")
     else:
         flags = ("--config", str(options.config)) if options.config else ()
         with (

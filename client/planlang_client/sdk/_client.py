@@ -12,12 +12,14 @@ from typing import Literal, Self, TypeVar
 import grpc
 
 from planlang_client import services
-from planlang_client.errors import UnavailableError
+from planlang_client.errors import InputError, UnavailableError
 from planlang_client.readers.folder import Work
 from planlang_client.readers.table import Table
 from planlang_client.sdk import _types as types
 from planlang_client.sdk import _wire as wire
+from planlang_proto import access
 from planlang_proto.channels import CHANNEL_OPTIONS
+from planlang_proto.dialing import tls_for, with_token
 from planlang_proto.parts import work_parts
 from planlang_proto.v1 import interpreter_pb2 as rpc
 from planlang_proto.v1 import work_pb2
@@ -26,6 +28,8 @@ from planlang_proto.v1.interpreter_pb2_grpc import InterpreterStub
 _T = TypeVar("_T")
 _ONE_MESSAGE_BYTES = 1_000_000
 _RECONNECT_SECONDS = 3.0
+# For a server that has said that it comes back after a crash.
+_RECOVERY_SECONDS = 30.0
 _RETRY_PAUSE_SECONDS = 0.1
 _WORK_KINDS = {
     None: work_pb2.WORK_KIND_UNSPECIFIED,
@@ -39,6 +43,8 @@ class Client:
 
     Without an address it starts private services, which end with the block: a run that is still going then
     becomes `interrupted`. `config` and `home` apply to those, and default as on the command line.
+
+    A server on TCP needs `token`, `token_file` or PLANLANG_TOKEN. `ca_file` vouches for its certificate.
     """
 
     def __init__(
@@ -47,16 +53,36 @@ class Client:
         *,
         config: str | os.PathLike[str] | None = None,
         home: str | os.PathLike[str] | None = None,
+        token: str | None = None,
+        token_file: str | os.PathLike[str] | None = None,
+        ca_file: str | os.PathLike[str] | None = None,
     ) -> None:
         self._resources = contextlib.ExitStack()
-        if address is None:
+        tls = None
+        if address is not None:
+            try:
+                tls = tls_for(address, Path(ca_file) if ca_file else None)
+                if token is None:
+                    token = access.token_to_show(Path(token_file) if token_file else None)
+                else:
+                    token = access.checked_token(token.strip(), "token")
+            except access.BadAccess as error:
+                raise InputError("BAD_ACCESS", str(error)) from None
+        elif token or token_file or ca_file:
+            raise InputError("BAD_ACCESS", "a token or a CA file is for a server: give its address too")
+        else:
             private = services.interpreter(
                 config=Path(config) if config else None, home=Path(home) if home else None
             )
             address = self._resources.enter_context(private).address
         self._address = address
-        channel = self._resources.enter_context(grpc.insecure_channel(address, CHANNEL_OPTIONS))
-        self._stub = InterpreterStub(channel)
+        channel = (
+            grpc.secure_channel(address, tls, CHANNEL_OPTIONS)
+            if tls
+            else grpc.insecure_channel(address, CHANNEL_OPTIONS)
+        )
+        self._stub = with_token(InterpreterStub(self._resources.enter_context(channel)), token)
+        self._patience = _RECONNECT_SECONDS
 
     def __enter__(self) -> Self:
         return self
@@ -79,7 +105,7 @@ class Client:
             )
 
     def put_work(self, work: Work | Table) -> str:
-        """Stores a work of any size, and returns its id. The same content gives the same id."""
+        """Stores a work, and returns its id. The same content gives the same id."""
         message = wire.work_message(work)
         with self._errors():
             if message.ByteSize() <= _ONE_MESSAGE_BYTES:
@@ -181,6 +207,8 @@ class Client:
             try:
                 with self._errors():
                     for response in stream:
+                        if response.server_recovers:
+                            self._patience = _RECOVERY_SECONDS
                         for event in response.events:
                             after, lost_at = event.sequence, None
                             yield wire.event(event)
@@ -190,7 +218,7 @@ class Client:
                 # A stream that stayed open was connected, even if the run had nothing to say.
                 if lost_at is None or now - opened_at > 10 * _RECONNECT_SECONDS:
                     lost_at = now
-                if now - lost_at > _RECONNECT_SECONDS:
+                if now - lost_at > self._patience:
                     raise
                 time.sleep(_RETRY_PAUSE_SECONDS)
             finally:

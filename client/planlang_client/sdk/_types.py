@@ -131,6 +131,7 @@ class Run:
     budget: Decimal
     allowance: Decimal
     approved: bool
+    submitter: str
     max_agents: int
     usage: Usage
     activity: Activity | None

@@ -1,6 +1,7 @@
 """Translates between the client's values and the protocol's messages and errors."""
 
 import json
+import re
 from collections.abc import Callable
 from datetime import UTC
 from decimal import Decimal
@@ -13,6 +14,8 @@ from planlang_client import errors
 from planlang_client.readers.folder import Work
 from planlang_client.readers.table import Table
 from planlang_client.sdk import _types as types
+from planlang_proto.access import TOKEN_VARIABLE, is_socket
+from planlang_proto.channels import MAX_REQUEST_BYTES
 from planlang_proto.errors import ServiceError
 from planlang_proto.names import status_name, stop_reason_name
 from planlang_proto.v1 import interpreter_pb2, ledger_pb2, run_pb2, settings_pb2, work_pb2
@@ -21,12 +24,15 @@ _N = TypeVar("_N", int, Decimal)
 _ERRORS = {
     grpc.StatusCode.INVALID_ARGUMENT: errors.InputError,
     grpc.StatusCode.OUT_OF_RANGE: errors.InputError,
+    grpc.StatusCode.UNAUTHENTICATED: errors.InputError,
+    grpc.StatusCode.PERMISSION_DENIED: errors.InputError,
     grpc.StatusCode.NOT_FOUND: errors.NotFoundError,
     grpc.StatusCode.ALREADY_EXISTS: errors.StateError,
     grpc.StatusCode.FAILED_PRECONDITION: errors.StateError,
     grpc.StatusCode.ABORTED: errors.StateError,
     grpc.StatusCode.UNAVAILABLE: errors.UnavailableError,
 }
+_LIMITS = {"TOO_LARGE": errors.InputError, "TOO_MANY_RUNS": errors.StateError}
 _LOST = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED, grpc.StatusCode.DEADLINE_EXCEEDED)
 
 
@@ -35,11 +41,30 @@ def error(failure: grpc.RpcError, address: str) -> errors.PlanlangError:
     # gRPC's own messages are written for its developers.
     if received.reason == received.code.name:
         if received.code in _LOST:
-            return errors.UnavailableError("UNREACHABLE", f"can't reach the planlang services at {address}")
+            return _unreachable(address, received.message)
+        if received.code == grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in received.message:
+            message = (
+                f"a request can have at most {MAX_REQUEST_BYTES // 2**20} MB. Send large data as the work"
+            )
+            return errors.InputError("TOO_LARGE", message)
         if received.code == grpc.StatusCode.UNIMPLEMENTED:
             message = f"what listens at {address} is not a planlang interpreter, or is an older one"
             return errors.UnavailableError("NOT_AN_INTERPRETER", message)
-    return _ERRORS.get(received.code, errors.PlanlangError)(received.reason, received.message)
+    advice = f": set {TOKEN_VARIABLE}, or give a token file" if received.reason == "NO_TOKEN" else ""
+    kind = _LIMITS.get(received.reason) or _ERRORS.get(received.code, errors.PlanlangError)
+    return kind(received.reason, received.message + advice)
+
+
+def _unreachable(address: str, details: str) -> errors.PlanlangError:
+    if re.search(r"handshake|verification|certificate", details, re.IGNORECASE) and "ssl" in details.lower():
+        message = (
+            f"TLS with {address} failed. The server needs a certificate for that name, "
+            "from a public authority or from one in the CA file"
+        )
+        return errors.InputError("BAD_TLS", message)
+    hung_up = not is_socket(address) and "failed to connect" in details and "refused" not in details
+    hint = " (if they use TLS, give a CA file)" if hung_up else ""
+    return errors.UnavailableError("UNREACHABLE", f"can't reach the planlang services at {address}{hint}")
 
 
 def amount_field(amount: Decimal | int | None) -> str:
@@ -193,6 +218,7 @@ def run(message: run_pb2.Run) -> types.Run:
         budget=_amount(message.order.budget or message.settings.default_budget),
         allowance=_amount(message.allowance),
         approved=message.approved,
+        submitter=message.submitter,
         max_agents=message.max_agents,
         usage=types.Usage(
             agents=usage.agents,

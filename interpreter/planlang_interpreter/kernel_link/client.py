@@ -10,10 +10,12 @@ import grpc
 from planlang.work import Folder, Table, Work
 from planlang_interpreter.workers.habits import History
 from planlang_interpreter.workers.observations import Observed
+from planlang_proto.amounts import amount_text
+from planlang_proto.dialing import with_token
 from planlang_proto.parts import join_work
 from planlang_proto.v1 import kernel_pb2 as pb
 from planlang_proto.v1.kernel_pb2_grpc import KernelStub
-from planlang_proto.v1.run_pb2 import Run
+from planlang_proto.v1.run_pb2 import Run, RunStatus
 from planlang_proto.v1.settings_pb2 import Model, Settings
 
 Skipped = list[dict[str, str]]
@@ -23,16 +25,35 @@ _RECENT_WORKERS = 500
 
 
 class Kernel:
-    def __init__(self, channel: grpc.aio.Channel) -> None:
-        self.stub = KernelStub(channel)
+    def __init__(self, channel: grpc.aio.Channel, token: str | None = None) -> None:
+        self.stub = with_token(KernelStub(channel), token)
         # A client scouts, submits and asks for excerpts of one work in a row. Works never change.
         self._last_work: tuple[str, Work, Skipped] | None = None
 
     async def settings(self) -> Settings:
         return (await self.stub.LoadSettings(pb.LoadSettingsRequest())).settings
 
-    async def run(self, run_id: str) -> Run:
-        return (await self.stub.LoadRun(pb.LoadRunRequest(run_id=run_id))).run
+    async def run(self, run_id: str, submitter: str | None = None) -> Run:
+        return (await self.stub.LoadRun(pb.LoadRunRequest(run_id=run_id, submitter=submitter))).run
+
+    async def runs_with(self, status: RunStatus.ValueType) -> list[Run]:
+        """Newest first, and without their plans."""
+        runs: list[Run] = []
+        request = pb.LoadRunsRequest(status=status)
+        while True:
+            page = await self.stub.LoadRuns(request)
+            runs += page.runs
+            if not page.next_page_token:
+                return runs
+            request.page_token = page.next_page_token
+
+    async def headroom(self, planner: str) -> Decimal:
+        return Decimal((await self.stub.LoadHeadroom(pb.LoadHeadroomRequest(planner=planner))).headroom)
+
+    async def allot(self, run_id: str, least: Decimal, most: Decimal) -> Decimal:
+        """Gives a planner's run its allowance, and returns the headroom that there was for it."""
+        request = pb.AllotRequest(run_id=run_id, least=amount_text(least), most=amount_text(most))
+        return Decimal((await self.stub.Allot(request)).headroom)
 
     async def work(self, work_id: str) -> tuple[Work | None, Skipped]:
         if not work_id:

@@ -45,7 +45,7 @@ def refusal(quote: Quote, scene: Scene, spent: Decimal) -> Stop | None:
 def hold(quote: Quote, scene: Scene, spent: Decimal) -> Stop | None:
     """For a run that no person has approved."""
     limit, to_pay = automatic_limit(scene), Decimal(quote.estimate.to_pay)
-    if any(found.code == REHEARSAL_INCOMPLETE for found in quote.diagnostics):
+    if _cut_short(quote):
         ceiling = quote.estimate.ceiling
         if ceiling and spent + Decimal(ceiling) <= limit:
             return None
@@ -59,6 +59,36 @@ def hold(quote: Quote, scene: Scene, spent: Decimal) -> Stop | None:
         return None
     message = f"{_cost(quote, scene, spent)}, which is above the automatic limit of {amount_text(limit)}"
     return Stop(status=RunStatus.RUN_STATUS_HELD, message=message)
+
+
+def least_needed(quote: Quote, spent: Decimal) -> Decimal:
+    """The allowance without which a run that `hold` lets through should not start."""
+    to_pay = Decimal(quote.estimate.ceiling if _cut_short(quote) else quote.estimate.to_pay)
+    return spent + to_pay if to_pay else Decimal(0)
+
+
+def most_needed(quote: Quote, scene: Scene, spent: Decimal) -> Decimal:
+    """A planner's run gets no more than this, so that its others have room.
+
+    Twice the ceiling leaves room for attempts that are lost and sent again.
+    """
+    limit, ceiling = automatic_limit(scene), quote.estimate.ceiling
+    return min(limit, spent + 2 * Decimal(ceiling)) if ceiling else limit
+
+
+def hold_for_planner(least: Decimal, headroom: Decimal, scene: Scene) -> Stop | None:
+    if least <= headroom:
+        return None
+    message = (
+        f"the run needs {amount_text(least)} {scene.settings.unit}, and this planner's other runs leave "
+        f"{amount_text(headroom)} of the {scene.settings.policy.auto_approve_amount} "
+        "that they may spend in a day without approval"
+    )
+    return Stop(status=RunStatus.RUN_STATUS_HELD, message=message)
+
+
+def _cut_short(quote: Quote) -> bool:
+    return any(found.code == REHEARSAL_INCOMPLETE for found in quote.diagnostics)
 
 
 def _cost(quote: Quote, scene: Scene, spent: Decimal) -> str:

@@ -32,13 +32,15 @@ _log = logging.getLogger(__name__)
 
 def has_started(run: Run) -> bool:
     """Such a run has passed the gate, and only its allowance holds it from then on."""
-    return run.usage.agents > 0 or run.journal > 1
+    return (run.usage.agents > 0 or run.journal > 1) and (run.approved or not run.plan_only)
 
 
 class Conductor:
-    def __init__(self, kernel: Kernel, drive: Drive, always_hold: bool = False) -> None:
-        self._kernel, self._drive, self._always_hold = kernel, drive, always_hold
+    def __init__(self, kernel: Kernel, drive: Drive) -> None:
+        self._kernel, self._drive = kernel, drive
         self._run = drive.run
+        # Such a run opens with no money, and draws on the amount that its planner's runs share.
+        self._shares = drive.run.by_planner and not drive.run.approved
         self._record: Record | None = None
 
     async def conduct(self) -> None:
@@ -60,8 +62,11 @@ class Conductor:
         try:
             scene = await load_scene(self._kernel, self._run.order, self._run.settings)
             if not self._run.HasField("quote"):
+                if not self._run.order.plan:
+                    await self._allot_freely(scene)
                 await Quoting(self._kernel, self._drive, scene).set_quote()
             elif has_started(self._run):
+                await self._allot_freely(scene)
                 return await self._execute(scene)
             return await self._gate(scene) or await self._execute(scene)
         except Halted as halted:
@@ -96,9 +101,22 @@ class Conductor:
                     ". The plan was kept from an earlier run: --replan has the lead write a new one"
                 )
             return refused
-        if self._always_hold:
+        if run.approved:
+            return None
+        if run.plan_only:
             return Stop(status=RunStatus.RUN_STATUS_HELD, message="the plan is written, and awaits approval")
-        return None if free or run.approved else gate.hold(run.quote, scene, spent)
+        if free:
+            return None
+        if (held := gate.hold(run.quote, scene, spent)) or not self._shares:
+            return held
+        least = gate.least_needed(run.quote, spent)
+        headroom = await self._kernel.allot(run.id, least, gate.most_needed(run.quote, scene, spent))
+        return gate.hold_for_planner(least, headroom, scene)
+
+    async def _allot_freely(self, scene: Scene) -> None:
+        """Where no quote says what is still needed: for the lead, and for a run that had started."""
+        if self._shares:
+            await self._kernel.allot(self._run.id, Decimal(0), gate.automatic_limit(scene))
 
     async def _execute(self, scene: Scene) -> Stop:
         drive, run = self._drive, self._run

@@ -9,6 +9,8 @@ from planlang_interpreter.kernel_link.drive import Drive
 from planlang_interpreter.planning.gate import automatic_limit
 from planlang_interpreter.planning.scene import load_scene, worker_limit
 from planlang_interpreter.runs.conductor import Conductor, has_started
+from planlang_interpreter.runs.permissions import planner_of
+from planlang_proto.access import Caller
 from planlang_proto.amounts import amount_text, parse_amount
 from planlang_proto.errors import invalid, not_now
 from planlang_proto.names import status_name
@@ -28,7 +30,7 @@ class Runs:
         self._kernel = kernel
         self._conducting: set[asyncio.Task[None]] = set()
 
-    async def submit(self, request: api.SubmitRequest, always_hold: bool = False) -> Run:
+    async def submit(self, request: api.SubmitRequest, caller: Caller, plan_only: bool = False) -> Run:
         order = request.order
         if not (order.plan or order.job.strip()):
             raise invalid("NO_PLAN", "the plan is empty, and there is no job for the lead to plan")
@@ -36,6 +38,10 @@ class Runs:
             raise invalid("BAD_REPLICATE", "the replicate must be 0 or more")
         scene = await load_scene(self._kernel, order, await self._kernel.settings())
         order.budget = amount_text(scene.budget)
+        planner = planner_of(caller)
+        if planner and not order.plan:
+            # Plans are kept by project, and a planner must not read or replace those of others.
+            order.project = f"{planner}:{order.project or order.work_id}"
         if request.allow:
             allowance = min(parse_amount(request.allow, "the allowance"), scene.budget)
         else:
@@ -46,8 +52,11 @@ class Runs:
             approved=request.approve or bool(request.allow),
             max_agents=worker_limit(scene),
             idempotency_key=request.idempotency_key,
+            submitter=caller.name,
+            by_planner=planner is not None,
+            plan_only=plan_only,
         )
-        return await self._conduct(pb.Command(create=create), always_hold)
+        return await self._conduct(pb.Command(create=create))
 
     async def approve(self, request: api.ApproveRequest) -> Run:
         run = await self._kernel.run(request.run_id)
@@ -80,6 +89,10 @@ class Runs:
         )
         return await self._conduct(pb.Command(reopen=reopen))
 
+    async def revive(self, run: Run) -> None:
+        reopen = pb.Reopen(run_id=run.id, expected_status=RunStatus.RUN_STATUS_INTERRUPTED, revival=True)
+        await self._conduct(pb.Command(reopen=reopen))
+
     async def outcome_json(self, run_id: str) -> str:
         run = await self._kernel.run(run_id)
         if stored := (await self._kernel.stub.LoadOutcome(pb.LoadOutcomeRequest(run_id=run.id))).outcome_json:
@@ -99,11 +112,11 @@ class Runs:
             task.cancel()
         await self.wait_until_idle()
 
-    async def _conduct(self, command: pb.Command, always_hold: bool = False) -> Run:
+    async def _conduct(self, command: pb.Command) -> Run:
         async def start() -> Run:
             opened, drive = await Drive.open(self._kernel, command)
             if drive:
-                task = asyncio.create_task(Conductor(self._kernel, drive, always_hold).conduct())
+                task = asyncio.create_task(Conductor(self._kernel, drive).conduct())
                 self._conducting.add(task)
                 task.add_done_callback(self._conducting.discard)
             return opened.run

@@ -11,16 +11,29 @@ from planlang_kernel.runs.account import Account, Purse
 from planlang_kernel.runs.dispatch import Dispatcher
 from planlang_kernel.runs.session import CANCELLED, INTERRUPTED, Session
 from planlang_kernel.setup import Setup
-from planlang_kernel.store import Store, calls, events, runs
+from planlang_kernel.store import Store, calls, events, planners, runs
 from planlang_proto.amounts import amount_text, parse_amount
-from planlang_proto.errors import ServiceError, invalid, not_now
+from planlang_proto.errors import ServiceError, exhausted, invalid, not_now
+from planlang_proto.limits import open_runs_limit
 from planlang_proto.names import status_name
 from planlang_proto.v1 import run_pb2
-from planlang_proto.v1.kernel_pb2 import Create, Opened, Reopen, Stop
+from planlang_proto.v1.kernel_pb2 import AllotRequest, AllotResponse, Create, Opened, Reopen, Stop
 from planlang_proto.v1.run_pb2 import Activity, Event, Order, Run, RunStatus
 
 _REFUSED = Stop(status=run_pb2.RUN_STATUS_REFUSED, message="refused by a person")
 _CANCELLABLE = (run_pb2.RUN_STATUS_HELD, run_pb2.RUN_STATUS_PAUSED, run_pb2.RUN_STATUS_INTERRUPTED)
+_GIVEN_UP = Stop(
+    status=run_pb2.RUN_STATUS_FAILED,
+    reason=run_pb2.STOP_REASON_NO_PROGRESS,
+    message="it was interrupted again each time that the server resumed it, and got no further. "
+    "Something keeps ending its process, perhaps for lack of memory",
+)
+# For each status that a run can be given from outside: how, from which statuses, and why not from others.
+_STOPS = {
+    CANCELLED.status: (CANCELLED, _CANCELLABLE, "it has finished"),
+    _REFUSED.status: (_REFUSED, (run_pb2.RUN_STATUS_HELD,), "only a held run can be refused"),
+    _GIVEN_UP.status: (_GIVEN_UP, (run_pb2.RUN_STATUS_INTERRUPTED,), "only an interrupted run is given up"),
+}
 _FINISH_SECONDS = 5
 _EVENTS_PER_MESSAGE = 500
 _EVENT_BATCH_SECONDS = 0.02
@@ -51,7 +64,11 @@ class Registry:
     def create(self, command: Create) -> tuple[Session, asyncio.Future[Opened]]:
         """The caller must end the session, whatever becomes of the future."""
         self._setup.check_can_run(command.order)
+        if not self._store.read(runs.submitted_before, command):
+            self._check_room()
         allowance = parse_amount(command.allowance, "the allowance")
+        if command.by_planner and not command.approved:
+            allowance = Decimal(0)
         command.allowance = amount_text(allowance)
         run_id = secrets.token_hex(4)
         while run_id in self._accounts or self._store.read(runs.exists, run_id):
@@ -68,17 +85,32 @@ class Registry:
             raise not_now("WRONG_STATUS", f"run {run.id} is {status_name(run.status)}")
         self._setup.check_can_run(run.order)
         self._setup.check_unchanged(run.settings)
-        allowance = parse_amount(command.allowance or run.allowance, "the allowance")
+        self._check_room()
+        kept = "0" if run.by_planner and not run.approved else run.allowance
+        allowance = parse_amount(command.allowance or kept, "the allowance")
         command.allowance = command.allowance and amount_text(allowance)
         hold = runs.Hold(run.id, owner + 1, run.journal + command.new_journal)
         session = self._start(hold, run.order, allowance)
         return session, self._store.write(runs.reopen, hold, command)
 
+    async def allot(self, request: AllotRequest) -> AllotResponse:
+        run = self.load(request.run_id)
+        session = self._sessions.get(run.id)
+        if not session or run.approved or not run.by_planner:
+            raise not_now("WRONG_STATUS", f"run {run.id} is not a planner's open, unapproved run")
+        least, most = (parse_amount(text, "the allowance") for text in (request.least, request.most))
+        amount = Decimal(self._setup.settings.policy.auto_approve_amount)
+        allotted = await self._store.write(planners.allot, session.hold, least, most, amount)
+        # The next session of the run shares this account, and starts from nothing.
+        if not session.ending:
+            session.account.run.limit = Decimal(allotted.allowance)
+        return allotted
+
     async def stop(self, prefix: str, status: RunStatus.ValueType) -> Run:
-        if status not in (CANCELLED.status, _REFUSED.status):
-            raise invalid("BAD_STATUS", "a run can only be stopped as cancelled or refused")
+        if status not in _STOPS:
+            raise invalid("BAD_STATUS", "a run can only be stopped as cancelled, refused or failed")
         cancelling = status == CANCELLED.status
-        how, stoppable = (CANCELLED, _CANCELLABLE) if cancelling else (_REFUSED, (run_pb2.RUN_STATUS_HELD,))
+        how, stoppable, only = _STOPS[status]
         while True:
             run, owner = await self._settled_view(prefix)
             if cancelling and (session := self._sessions.get(run.id)):
@@ -89,7 +121,6 @@ class Registry:
             elif run.status == status:
                 return run
             elif run.status not in stoppable:
-                only = "it has finished" if cancelling else "only a held run can be refused"
                 raise not_now("WRONG_STATUS", f"run {run.id} is {status_name(run.status)}: {only}")
             else:
                 try:
@@ -149,6 +180,14 @@ class Registry:
             await session.ended.wait()
         run, owner = self._store.read(runs.get_with_owner, run_id)
         return self.with_live_state(run), owner
+
+    def _check_room(self) -> None:
+        most = open_runs_limit(self._setup.settings.limits.max_open_runs)
+        if len(self._sessions) >= most:
+            raise exhausted(
+                "TOO_MANY_RUNS",
+                f"too many runs at once: limits.max_open_runs is {most:,}. Wait for one, or cancel one",
+            )
 
     def _start(self, hold: runs.Hold, order: Order, allowance: Decimal) -> Session:
         account = self._accounts.get(hold.run_id)

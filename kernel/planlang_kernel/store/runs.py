@@ -30,14 +30,25 @@ def check_hold(db: Connection, hold: Hold) -> None:
         raise _changed_hands(hold.run_id)
 
 
+def submitted_before(db: Connection, command: Create) -> Run | None:
+    query = "SELECT id FROM runs WHERE submitter = ? AND idempotency_key = ?"
+    rows = db.execute(query, (command.submitter, command.idempotency_key or None)).fetchall()
+    return get(db, rows[0][0]) if rows else None
+
+
 def create(db: Connection, hold: Hold, command: Create, settings: Settings) -> Opened:
     key, work_id = command.idempotency_key or None, command.order.work_id or None
-    if earlier := db.execute("SELECT id FROM runs WHERE idempotency_key = ?", (key,)).fetchall():
-        return Opened(run=get(db, earlier[0][0]), duplicate=True)
+    if earlier := submitted_before(db, command):
+        if earlier.order != command.order:
+            raise invalid("KEY_REUSED", f"that idempotency key belongs to run {earlier.id}, of another order")
+        return Opened(run=earlier, duplicate=True)
     if work_id:
         works.require(db, work_id)
     values = {
         "id": hold.run_id,
+        "submitter": command.submitter,
+        "by_planner": command.by_planner,
+        "plan_only": command.plan_only,
         "idempotency_key": key,
         "work": work_id,
         "unit": settings.unit,
@@ -64,6 +75,10 @@ def reopen(db: Connection, hold: Hold, command: Reopen) -> Opened:
     _hand_over(db, run_id, hold.owner - 1, Stop(status=RUN_STATUS_RUNNING))
     if command.allowance:
         db.execute("UPDATE runs SET allowance = ?, approved = 1 WHERE id = ?", (command.allowance, run_id))
+    db.execute("UPDATE runs SET allowance = '0' WHERE id = ? AND by_planner AND NOT approved", (run_id,))
+    # The count starts again once a call has ended, or when a person resumes the run.
+    revivals = "revivals * (calls = revived_at_calls) + 1" if command.revival else "0"
+    db.execute(f"UPDATE runs SET revivals = {revivals}, revived_at_calls = calls WHERE id = ?", (run_id,))
     if command.max_agents:
         db.execute("UPDATE runs SET max_agents = ? WHERE id = ?", (command.max_agents, run_id))
     if command.new_journal:
@@ -84,7 +99,7 @@ def finish(db: Connection, hold: Hold, how: Stop, outcome_json: str) -> None:
 
 def stop(db: Connection, run_id: str, owner: int, how: Stop) -> None:
     _hand_over(db, run_id, owner, how)
-    _announce(db, run_id)
+    announce(db, run_id)
 
 
 def stop_all_running(db: Connection, how: Stop) -> None:
@@ -97,11 +112,15 @@ def exists(db: Connection, run_id: str) -> bool:
     return bool(db.execute("SELECT 1 FROM runs WHERE id = ?", (run_id,)).fetchall())
 
 
-def resolve(db: Connection, prefix: str) -> str:
-    """The id of the one run that starts with `prefix`."""
+def resolve(db: Connection, prefix: str, submitter: str | None = None) -> str:
+    """The id of the one run that starts with `prefix`, among that submitter's if one is given."""
     start = prefix.strip().lower()
-    query = "SELECT id FROM runs WHERE id >= ? AND id < ? ORDER BY id LIMIT 5"
-    ids: list[str] = [row[0] for row in db.execute(query, (start, start + "g")).fetchall()] if start else []
+    query = (
+        "SELECT id FROM runs WHERE id >= ? AND id < ? AND submitter = coalesce(?, submitter) "
+        "ORDER BY id LIMIT 5"
+    )
+    rows = db.execute(query, (start, start + "g", submitter)).fetchall() if start else []
+    ids: list[str] = [row[0] for row in rows]
     if not ids:
         raise not_found("NO_SUCH_RUN", f"there is no run {prefix[:80]!r}")
     if len(ids) > 1:
@@ -118,10 +137,14 @@ def get_with_owner(db: Connection, prefix: str) -> tuple[Run, int]:
     return _run(row), row["owner"]
 
 
-def page(db: Connection, before: int | None, size: int) -> tuple[list[Run], int | None]:
+def page(
+    db: Connection, before: int | None, size: int, submitter: str | None, status: int | None
+) -> tuple[list[Run], int | None]:
     """Runs, newest first, and the `before` of the next page if there is one."""
-    query = f"{_SELECT} WHERE number < ? ORDER BY number DESC LIMIT ?"
-    rows = db.execute(query, (2**62 if before is None else before, size + 1)).fetchall()
+    tests = {"number < ?": before, "submitter = ?": submitter, "status = ?": status}
+    given = {test: value for test, value in tests.items() if value is not None}
+    query = f"{_SELECT} WHERE {' AND '.join(given) or 'true'} ORDER BY number DESC LIMIT ?"
+    rows = db.execute(query, (*given.values(), size + 1)).fetchall()
     return [_run(row) for row in rows[:size]], rows[size - 1]["number"] if len(rows) > size else None
 
 
@@ -145,24 +168,28 @@ def _changed_hands(run_id: str) -> ServiceError:
     return not_now(CHANGED_HANDS, f"run {run_id} was stopped or taken over by another command")
 
 
-def _announce(db: Connection, run_id: str) -> None:
+def announce(db: Connection, run_id: str) -> None:
+    """Adds an event with the run's status and allowance."""
     query = "SELECT status, stop_reason, message, allowance, journal FROM runs WHERE id = ?"
     [row] = db.execute(query, (run_id,))
     events.add(db, run_id, Event(status=StatusChange(**dict(row))))
 
 
 def _announce_opened(db: Connection, run_id: str) -> Opened:
-    _announce(db, run_id)
+    announce(db, run_id)
     [(last_answer_id,)] = db.execute("SELECT last_answer_id FROM runs WHERE id = ?", (run_id,))
     return Opened(run=get(db, run_id), last_answer_id=last_answer_id)
 
 
 def _run(row: Row) -> Run:
-    fields = ("id", "status", "stop_reason", "message", "allowance", "max_agents", "journal")
+    fields = ("id", "status", "stop_reason", "message", "allowance", "max_agents", "journal", "submitter")
     used = ("agents", "calls", "cached", "spent", "unknown", "input_tokens", "output_tokens")
     run = Run(
         **{name: row[name] for name in fields},
         approved=bool(row["approved"]),
+        by_planner=bool(row["by_planner"]),
+        plan_only=bool(row["plan_only"]),
+        revivals=row["revivals"] if row["calls"] == row["revived_at_calls"] else 0,
         order=run_pb2.Order.FromString(row["order_body"]),
         settings=Settings.FromString(row["settings_body"]),
         quote=None if row["quote_body"] is None else run_pb2.Quote.FromString(row["quote_body"]),

@@ -1,9 +1,10 @@
 """Counting what the store holds, and pruning it."""
 
+import time
 from collections.abc import Collection
 from sqlite3 import Connection
 
-from planlang_kernel.store import calls
+from planlang_kernel.store import calls, planners
 from planlang_proto.amounts import amount_text
 from planlang_proto.v1 import run_pb2
 from planlang_proto.v1.ledger_pb2 import LedgerStats, ModelStats, Pruned
@@ -46,8 +47,13 @@ def count(db: Connection) -> LedgerStats:
 def prune(db: Connection, before: float, live: Collection[str], dry_run: bool) -> Pruned:
     """Removes runs that finished before that time, and what is as old and no other run uses."""
     db.execute("SAVEPOINT prune")
-    query = f"SELECT id FROM runs WHERE changed < ? AND status IN {_FINISHED}"
-    old = [run_id for (run_id,) in db.execute(query, (before,)) if run_id not in live]
+    # A run that still counts against its planner stays, so that pruning frees no money.
+    query = (
+        f"SELECT id FROM runs WHERE changed < ? AND status IN {_FINISHED} "
+        "AND (approved OR NOT by_planner OR changed < ?)"
+    )
+    rows = db.execute(query, (before, time.time() - planners.WINDOW_SECONDS))
+    old = [run_id for (run_id,) in rows if run_id not in live]
     for run_id in old:
         calls.write_off_run(db, run_id)
         db.execute(

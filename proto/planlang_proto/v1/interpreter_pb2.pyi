@@ -6,6 +6,9 @@ The service that clients call.
 A failed call has a standard status code, a message for a person, and a stable reason in the trailing
 metadata `planlang-reason`, such as "NO_SUCH_RUN". Plan values travel as JSON text, since protobuf's
 Struct would turn 3 into 3.0. Wherever a run is named, a unique prefix of its id serves too.
+
+Over TCP, every call has the metadata `authorization: Bearer TOKEN`. `docs/services.md` says what a
+planner's token may do, and gives the limits on a request's size.
 """
 
 from collections import abc as _abc
@@ -421,7 +424,9 @@ class SubmitRequest(_message.Message):
     approve: _builtins.bool
     """Approves the run in advance, up to its budget."""
     idempotency_key: _builtins.str
-    """A second request with the same key returns the first one's run. With another order, it is an error."""
+    """A second request with the same key and token returns the first one's run.
+    With another order, it is an error.
+    """
     @_builtins.property
     def order(self) -> _run_pb2.Order: ...
     def __init__(
@@ -660,16 +665,20 @@ class WatchResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     EVENTS_FIELD_NUMBER: _builtins.int
+    SERVER_RECOVERS_FIELD_NUMBER: _builtins.int
+    server_recovers: _builtins.bool
+    """The server comes back after a crash and resumes the run, so a lost stream is worth opening again."""
     @_builtins.property
     def events(self) -> _containers.RepeatedCompositeFieldContainer[_run_pb2.Event]: ...
     def __init__(
         self,
         *,
         events: _abc.Iterable[_run_pb2.Event] | None = ...,
+        server_recovers: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["events", b"events", "server_recovers", b"server_recovers"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -241,7 +241,8 @@ class InterpreterServicer:
         raise NotImplementedError('Method not implemented!')
 
     def Watch(self, request, context):
-        """A run's events, past and future. It ends when all are sent and the run is not running.
+        """A run's events, past and future. It ends when all are sent and the run is not running,
+        nor about to be resumed by the server.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

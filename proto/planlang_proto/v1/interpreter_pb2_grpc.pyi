@@ -6,6 +6,9 @@ The service that clients call.
 A failed call has a standard status code, a message for a person, and a stable reason in the trailing
 metadata `planlang-reason`, such as "NO_SUCH_RUN". Plan values travel as JSON text, since protobuf's
 Struct would turn 3 into 3.0. Wherever a run is named, a unique prefix of its id serves too.
+
+Over TCP, every call has the metadata `authorization: Bearer TOKEN`. `docs/services.md` says what a
+planner's token may do, and gives the limits on a request's size.
 """
 
 from collections import abc as _abc
@@ -63,7 +66,9 @@ class InterpreterStub:
     Resume: _grpc.UnaryUnaryMultiCallable[_interpreter_pb2.ResumeRequest, _interpreter_pb2.ResumeResponse]
     """Carries on after a pause, a cancel, a crash or a failure."""
     Watch: _grpc.UnaryStreamMultiCallable[_interpreter_pb2.WatchRequest, _interpreter_pb2.WatchResponse]
-    """A run's events, past and future. It ends when all are sent and the run is not running."""
+    """A run's events, past and future. It ends when all are sent and the run is not running,
+    nor about to be resumed by the server.
+    """
     GetRun: _grpc.UnaryUnaryMultiCallable[_interpreter_pb2.GetRunRequest, _interpreter_pb2.GetRunResponse]
     """One run."""
     ListRuns: _grpc.UnaryUnaryMultiCallable[_interpreter_pb2.ListRunsRequest, _interpreter_pb2.ListRunsResponse]
@@ -115,7 +120,9 @@ class InterpreterAsyncStub(InterpreterStub):
     Resume: _aio.UnaryUnaryMultiCallable[_interpreter_pb2.ResumeRequest, _interpreter_pb2.ResumeResponse]  # type: ignore[assignment]
     """Carries on after a pause, a cancel, a crash or a failure."""
     Watch: _aio.UnaryStreamMultiCallable[_interpreter_pb2.WatchRequest, _interpreter_pb2.WatchResponse]  # type: ignore[assignment]
-    """A run's events, past and future. It ends when all are sent and the run is not running."""
+    """A run's events, past and future. It ends when all are sent and the run is not running,
+    nor about to be resumed by the server.
+    """
     GetRun: _aio.UnaryUnaryMultiCallable[_interpreter_pb2.GetRunRequest, _interpreter_pb2.GetRunResponse]  # type: ignore[assignment]
     """One run."""
     ListRuns: _aio.UnaryUnaryMultiCallable[_interpreter_pb2.ListRunsRequest, _interpreter_pb2.ListRunsResponse]  # type: ignore[assignment]
@@ -242,7 +249,9 @@ class InterpreterServicer(metaclass=_abc_1.ABCMeta):
         request: _interpreter_pb2.WatchRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_interpreter_pb2.WatchResponse], _abc.AsyncIterator[_interpreter_pb2.WatchResponse]]:
-        """A run's events, past and future. It ends when all are sent and the run is not running."""
+        """A run's events, past and future. It ends when all are sent and the run is not running,
+        nor about to be resumed by the server.
+        """
 
     @_abc_1.abstractmethod
     def GetRun(

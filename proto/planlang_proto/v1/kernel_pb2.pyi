@@ -323,10 +323,18 @@ class Create(_message.Message):
     APPROVED_FIELD_NUMBER: _builtins.int
     MAX_AGENTS_FIELD_NUMBER: _builtins.int
     IDEMPOTENCY_KEY_FIELD_NUMBER: _builtins.int
+    SUBMITTER_FIELD_NUMBER: _builtins.int
+    BY_PLANNER_FIELD_NUMBER: _builtins.int
+    PLAN_ONLY_FIELD_NUMBER: _builtins.int
     allowance: _builtins.str
     approved: _builtins.bool
     max_agents: _builtins.int
     idempotency_key: _builtins.str
+    """Each submitter has keys of its own."""
+    submitter: _builtins.str
+    """As in Run. A planner's unapproved run is created and reopened with an allowance of 0: see Allot."""
+    by_planner: _builtins.bool
+    plan_only: _builtins.bool
     @_builtins.property
     def order(self) -> _run_pb2.Order:
         """With its budget filled in."""
@@ -339,10 +347,13 @@ class Create(_message.Message):
         approved: _builtins.bool = ...,
         max_agents: _builtins.int = ...,
         idempotency_key: _builtins.str = ...,
+        submitter: _builtins.str = ...,
+        by_planner: _builtins.bool = ...,
+        plan_only: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["order", b"order"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowance", b"allowance", "approved", b"approved", "idempotency_key", b"idempotency_key", "max_agents", b"max_agents", "order", b"order"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowance", b"allowance", "approved", b"approved", "by_planner", b"by_planner", "idempotency_key", b"idempotency_key", "max_agents", b"max_agents", "order", b"order", "plan_only", b"plan_only", "submitter", b"submitter"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -359,6 +370,7 @@ class Reopen(_message.Message):
     ALLOWANCE_FIELD_NUMBER: _builtins.int
     MAX_AGENTS_FIELD_NUMBER: _builtins.int
     NEW_JOURNAL_FIELD_NUMBER: _builtins.int
+    REVIVAL_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     expected_status: _run_pb2.RunStatus.ValueType
     """Fails unless the run has this status, which is the one that the interpreter saw."""
@@ -368,6 +380,8 @@ class Reopen(_message.Message):
     """0 to keep it."""
     new_journal: _builtins.bool
     """Start the next journal."""
+    revival: _builtins.bool
+    """No person asked for it. It counts toward the run's `revivals`."""
     def __init__(
         self,
         *,
@@ -376,10 +390,11 @@ class Reopen(_message.Message):
         allowance: _builtins.str = ...,
         max_agents: _builtins.int = ...,
         new_journal: _builtins.bool = ...,
+        revival: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowance", b"allowance", "expected_status", b"expected_status", "max_agents", b"max_agents", "new_journal", b"new_journal", "run_id", b"run_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowance", b"allowance", "expected_status", b"expected_status", "max_agents", b"max_agents", "new_journal", b"new_journal", "revival", b"revival", "run_id", b"run_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -686,6 +701,93 @@ class Reply(_message.Message):
 Global___Reply: _TypeAlias = Reply  # noqa: Y015
 
 @_typing.final
+class AllotRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    RUN_ID_FIELD_NUMBER: _builtins.int
+    LEAST_FIELD_NUMBER: _builtins.int
+    MOST_FIELD_NUMBER: _builtins.int
+    run_id: _builtins.str
+    least: _builtins.str
+    """Both are totals for the run. If less than `least` is left, the allowance is 0."""
+    most: _builtins.str
+    def __init__(
+        self,
+        *,
+        run_id: _builtins.str = ...,
+        least: _builtins.str = ...,
+        most: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["least", b"least", "most", b"most", "run_id", b"run_id"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AllotRequest: _TypeAlias = AllotRequest  # noqa: Y015
+
+@_typing.final
+class AllotResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    ALLOWANCE_FIELD_NUMBER: _builtins.int
+    HEADROOM_FIELD_NUMBER: _builtins.int
+    allowance: _builtins.str
+    headroom: _builtins.str
+    """What the planner's other runs leave."""
+    def __init__(
+        self,
+        *,
+        allowance: _builtins.str = ...,
+        headroom: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allowance", b"allowance", "headroom", b"headroom"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___AllotResponse: _TypeAlias = AllotResponse  # noqa: Y015
+
+@_typing.final
+class LoadHeadroomRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PLANNER_FIELD_NUMBER: _builtins.int
+    planner: _builtins.str
+    def __init__(
+        self,
+        *,
+        planner: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["planner", b"planner"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LoadHeadroomRequest: _TypeAlias = LoadHeadroomRequest  # noqa: Y015
+
+@_typing.final
+class LoadHeadroomResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    HEADROOM_FIELD_NUMBER: _builtins.int
+    headroom: _builtins.str
+    def __init__(
+        self,
+        *,
+        headroom: _builtins.str = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["headroom", b"headroom"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___LoadHeadroomResponse: _TypeAlias = LoadHeadroomResponse  # noqa: Y015
+
+@_typing.final
 class StopRunRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
@@ -693,7 +795,7 @@ class StopRunRequest(_message.Message):
     STATUS_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
     status: _run_pb2.RunStatus.ValueType
-    """Cancelled, or refused. Only a held run can be refused."""
+    """Cancelled; or refused, for a held run; or failed, for an interrupted one."""
     def __init__(
         self,
         *,
@@ -733,17 +835,23 @@ class LoadRunRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
     RUN_ID_FIELD_NUMBER: _builtins.int
+    SUBMITTER_FIELD_NUMBER: _builtins.int
     run_id: _builtins.str
+    submitter: _builtins.str
+    """If given, the runs of others don't exist."""
     def __init__(
         self,
         *,
         run_id: _builtins.str = ...,
+        submitter: _builtins.str | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_submitter", b"_submitter", "submitter", b"submitter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["run_id", b"run_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_submitter", b"_submitter", "run_id", b"run_id", "submitter", b"submitter"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__submitter: _TypeAlias = _typing.Literal["submitter"]  # noqa: Y015
+    _WhichOneofArgType__submitter: _TypeAlias = _typing.Literal["_submitter", b"_submitter"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__submitter) -> _WhichOneofReturnType__submitter | None: ...
 
 Global___LoadRunRequest: _TypeAlias = LoadRunRequest  # noqa: Y015
 
@@ -773,19 +881,33 @@ class LoadRunsRequest(_message.Message):
 
     PAGE_SIZE_FIELD_NUMBER: _builtins.int
     PAGE_TOKEN_FIELD_NUMBER: _builtins.int
+    SUBMITTER_FIELD_NUMBER: _builtins.int
+    STATUS_FIELD_NUMBER: _builtins.int
     page_size: _builtins.int
     page_token: _builtins.str
+    submitter: _builtins.str
+    """Each of these, if given, leaves out all other runs."""
+    status: _run_pb2.RunStatus.ValueType
     def __init__(
         self,
         *,
         page_size: _builtins.int = ...,
         page_token: _builtins.str = ...,
+        submitter: _builtins.str | None = ...,
+        status: _run_pb2.RunStatus.ValueType | None = ...,
     ) -> None: ...
-    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_status", b"_status", "_submitter", b"_submitter", "status", b"status", "submitter", b"submitter"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["page_size", b"page_size", "page_token", b"page_token"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_status", b"_status", "_submitter", b"_submitter", "page_size", b"page_size", "page_token", b"page_token", "status", b"status", "submitter", b"submitter"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
-    def WhichOneof(self, oneof_group: _Never) -> None: ...
+    _WhichOneofReturnType__status: _TypeAlias = _typing.Literal["status"]  # noqa: Y015
+    _WhichOneofArgType__status: _TypeAlias = _typing.Literal["_status", b"_status"]  # noqa: Y015
+    _WhichOneofReturnType__submitter: _TypeAlias = _typing.Literal["submitter"]  # noqa: Y015
+    _WhichOneofArgType__submitter: _TypeAlias = _typing.Literal["_submitter", b"_submitter"]  # noqa: Y015
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__status) -> _WhichOneofReturnType__status | None: ...
+    @_typing.overload
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__submitter) -> _WhichOneofReturnType__submitter | None: ...
 
 Global___LoadRunsRequest: _TypeAlias = LoadRunsRequest  # noqa: Y015
 

@@ -55,6 +55,16 @@ class KernelStub:
                 request_serializer=planlang__proto_dot_v1_dot_kernel__pb2.DriveRequest.SerializeToString,
                 response_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.DriveResponse.FromString,
                 _registered_method=True)
+        self.Allot = channel.unary_unary(
+                '/planlang_proto.v1.Kernel/Allot',
+                request_serializer=planlang__proto_dot_v1_dot_kernel__pb2.AllotRequest.SerializeToString,
+                response_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.AllotResponse.FromString,
+                _registered_method=True)
+        self.LoadHeadroom = channel.unary_unary(
+                '/planlang_proto.v1.Kernel/LoadHeadroom',
+                request_serializer=planlang__proto_dot_v1_dot_kernel__pb2.LoadHeadroomRequest.SerializeToString,
+                response_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.LoadHeadroomResponse.FromString,
+                _registered_method=True)
         self.StopRun = channel.unary_unary(
                 '/planlang_proto.v1.Kernel/StopRun',
                 request_serializer=planlang__proto_dot_v1_dot_kernel__pb2.StopRunRequest.SerializeToString,
@@ -169,8 +179,22 @@ class KernelServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Allot(self, request, context):
+        """Sets the allowance of a planner's unapproved run, out of the amount that all such runs share.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def LoadHeadroom(self, request, context):
+        """What is left of that amount.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def StopRun(self, request, context):
-        """Cancels or refuses a run, whoever drives it.
+        """Cancels, refuses or gives up a run, whoever drives it.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -303,6 +327,16 @@ def add_KernelServicer_to_server(servicer, server):
                     servicer.Drive,
                     request_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.DriveRequest.FromString,
                     response_serializer=planlang__proto_dot_v1_dot_kernel__pb2.DriveResponse.SerializeToString,
+            ),
+            'Allot': grpc.unary_unary_rpc_method_handler(
+                    servicer.Allot,
+                    request_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.AllotRequest.FromString,
+                    response_serializer=planlang__proto_dot_v1_dot_kernel__pb2.AllotResponse.SerializeToString,
+            ),
+            'LoadHeadroom': grpc.unary_unary_rpc_method_handler(
+                    servicer.LoadHeadroom,
+                    request_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.LoadHeadroomRequest.FromString,
+                    response_serializer=planlang__proto_dot_v1_dot_kernel__pb2.LoadHeadroomResponse.SerializeToString,
             ),
             'StopRun': grpc.unary_unary_rpc_method_handler(
                     servicer.StopRun,
@@ -494,6 +528,60 @@ class Kernel:
             '/planlang_proto.v1.Kernel/Drive',
             planlang__proto_dot_v1_dot_kernel__pb2.DriveRequest.SerializeToString,
             planlang__proto_dot_v1_dot_kernel__pb2.DriveResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Allot(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planlang_proto.v1.Kernel/Allot',
+            planlang__proto_dot_v1_dot_kernel__pb2.AllotRequest.SerializeToString,
+            planlang__proto_dot_v1_dot_kernel__pb2.AllotResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def LoadHeadroom(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planlang_proto.v1.Kernel/LoadHeadroom',
+            planlang__proto_dot_v1_dot_kernel__pb2.LoadHeadroomRequest.SerializeToString,
+            planlang__proto_dot_v1_dot_kernel__pb2.LoadHeadroomResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -41,8 +41,12 @@ class KernelStub:
     """A stored work, in parts, with its files sorted by path."""
     Drive: _grpc.StreamStreamMultiCallable[_kernel_pb2.DriveRequest, _kernel_pb2.DriveResponse]
     """Owns one run for as long as the stream lasts. If it ends without a Finish, the run is interrupted."""
+    Allot: _grpc.UnaryUnaryMultiCallable[_kernel_pb2.AllotRequest, _kernel_pb2.AllotResponse]
+    """Sets the allowance of a planner's unapproved run, out of the amount that all such runs share."""
+    LoadHeadroom: _grpc.UnaryUnaryMultiCallable[_kernel_pb2.LoadHeadroomRequest, _kernel_pb2.LoadHeadroomResponse]
+    """What is left of that amount."""
     StopRun: _grpc.UnaryUnaryMultiCallable[_kernel_pb2.StopRunRequest, _kernel_pb2.StopRunResponse]
-    """Cancels or refuses a run, whoever drives it."""
+    """Cancels, refuses or gives up a run, whoever drives it."""
     LoadRun: _grpc.UnaryUnaryMultiCallable[_kernel_pb2.LoadRunRequest, _kernel_pb2.LoadRunResponse]
     """One run."""
     LoadRuns: _grpc.UnaryUnaryMultiCallable[_kernel_pb2.LoadRunsRequest, _kernel_pb2.LoadRunsResponse]
@@ -87,8 +91,12 @@ class KernelAsyncStub(KernelStub):
     """A stored work, in parts, with its files sorted by path."""
     Drive: _aio.StreamStreamMultiCallable[_kernel_pb2.DriveRequest, _kernel_pb2.DriveResponse]  # type: ignore[assignment]
     """Owns one run for as long as the stream lasts. If it ends without a Finish, the run is interrupted."""
+    Allot: _aio.UnaryUnaryMultiCallable[_kernel_pb2.AllotRequest, _kernel_pb2.AllotResponse]  # type: ignore[assignment]
+    """Sets the allowance of a planner's unapproved run, out of the amount that all such runs share."""
+    LoadHeadroom: _aio.UnaryUnaryMultiCallable[_kernel_pb2.LoadHeadroomRequest, _kernel_pb2.LoadHeadroomResponse]  # type: ignore[assignment]
+    """What is left of that amount."""
     StopRun: _aio.UnaryUnaryMultiCallable[_kernel_pb2.StopRunRequest, _kernel_pb2.StopRunResponse]  # type: ignore[assignment]
-    """Cancels or refuses a run, whoever drives it."""
+    """Cancels, refuses or gives up a run, whoever drives it."""
     LoadRun: _aio.UnaryUnaryMultiCallable[_kernel_pb2.LoadRunRequest, _kernel_pb2.LoadRunResponse]  # type: ignore[assignment]
     """One run."""
     LoadRuns: _aio.UnaryUnaryMultiCallable[_kernel_pb2.LoadRunsRequest, _kernel_pb2.LoadRunsResponse]  # type: ignore[assignment]
@@ -156,12 +164,28 @@ class KernelServicer(metaclass=_abc_1.ABCMeta):
         """Owns one run for as long as the stream lasts. If it ends without a Finish, the run is interrupted."""
 
     @_abc_1.abstractmethod
+    def Allot(
+        self,
+        request: _kernel_pb2.AllotRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_kernel_pb2.AllotResponse, _abc.Awaitable[_kernel_pb2.AllotResponse]]:
+        """Sets the allowance of a planner's unapproved run, out of the amount that all such runs share."""
+
+    @_abc_1.abstractmethod
+    def LoadHeadroom(
+        self,
+        request: _kernel_pb2.LoadHeadroomRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_kernel_pb2.LoadHeadroomResponse, _abc.Awaitable[_kernel_pb2.LoadHeadroomResponse]]:
+        """What is left of that amount."""
+
+    @_abc_1.abstractmethod
     def StopRun(
         self,
         request: _kernel_pb2.StopRunRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_kernel_pb2.StopRunResponse, _abc.Awaitable[_kernel_pb2.StopRunResponse]]:
-        """Cancels or refuses a run, whoever drives it."""
+        """Cancels, refuses or gives up a run, whoever drives it."""
 
     @_abc_1.abstractmethod
     def LoadRun(

@@ -591,6 +591,10 @@ class Run(_message.Message):
     JOURNAL_FIELD_NUMBER: _builtins.int
     USAGE_FIELD_NUMBER: _builtins.int
     ACTIVITY_FIELD_NUMBER: _builtins.int
+    SUBMITTER_FIELD_NUMBER: _builtins.int
+    BY_PLANNER_FIELD_NUMBER: _builtins.int
+    PLAN_ONLY_FIELD_NUMBER: _builtins.int
+    REVIVALS_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     status: Global___RunStatus.ValueType
     stop_reason: Global___StopReason.ValueType
@@ -604,6 +608,14 @@ class Run(_message.Message):
     """The worker limit in force."""
     journal: _builtins.int
     """Counts from 1, and goes up each time that failed workers are retried."""
+    submitter: _builtins.str
+    """The name of the token that submitted it. Empty for a private socket."""
+    by_planner: _builtins.bool
+    """That token is a planner's. Until it is approved, the run shares one automatic amount with its others."""
+    plan_only: _builtins.bool
+    """It comes from WritePlan, so it is held until it is approved, whatever it costs."""
+    revivals: _builtins.int
+    """How many times in a row a server has resumed it by itself, without one more call ending."""
     @_builtins.property
     def create_time(self) -> _timestamp_pb2.Timestamp: ...
     @_builtins.property
@@ -639,10 +651,14 @@ class Run(_message.Message):
         journal: _builtins.int = ...,
         usage: Global___Usage | None = ...,
         activity: Global___Activity | None = ...,
+        submitter: _builtins.str = ...,
+        by_planner: _builtins.bool = ...,
+        plan_only: _builtins.bool = ...,
+        revivals: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["activity", b"activity", "create_time", b"create_time", "order", b"order", "quote", b"quote", "settings", b"settings", "usage", b"usage"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["activity", b"activity", "allowance", b"allowance", "approved", b"approved", "create_time", b"create_time", "id", b"id", "journal", b"journal", "max_agents", b"max_agents", "message", b"message", "order", b"order", "quote", b"quote", "settings", b"settings", "status", b"status", "stop_reason", b"stop_reason", "usage", b"usage"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["activity", b"activity", "allowance", b"allowance", "approved", b"approved", "by_planner", b"by_planner", "create_time", b"create_time", "id", b"id", "journal", b"journal", "max_agents", b"max_agents", "message", b"message", "order", b"order", "plan_only", b"plan_only", "quote", b"quote", "revivals", b"revivals", "settings", b"settings", "status", b"status", "stop_reason", b"stop_reason", "submitter", b"submitter", "usage", b"usage"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -49,7 +49,11 @@ CREATE TABLE kept_plans (key TEXT PRIMARY KEY, plan TEXT NOT NULL, origin INTEGE
 CREATE TABLE runs (
     number INTEGER PRIMARY KEY AUTOINCREMENT,
     id TEXT NOT NULL UNIQUE,
-    idempotency_key TEXT UNIQUE,
+    -- The name of a token, or '' for a private socket.
+    submitter TEXT NOT NULL,
+    by_planner INTEGER NOT NULL,
+    plan_only INTEGER NOT NULL,
+    idempotency_key TEXT,
     work TEXT REFERENCES works,
     unit TEXT NOT NULL,
     created REAL NOT NULL,
@@ -69,8 +73,13 @@ CREATE TABLE runs (
     spent TEXT NOT NULL DEFAULT '0',
     unknown TEXT NOT NULL DEFAULT '0',
     input_tokens INTEGER NOT NULL DEFAULT 0,
-    output_tokens INTEGER NOT NULL DEFAULT 0
+    output_tokens INTEGER NOT NULL DEFAULT 0,
+    -- Resumes by a server, in a row, that found the run with this many calls.
+    revivals INTEGER NOT NULL DEFAULT 0,
+    revived_at_calls INTEGER NOT NULL DEFAULT 0,
+    UNIQUE (submitter, idempotency_key)
 );
+CREATE INDEX runs_by_status ON runs (status);
 
 CREATE TABLE run_documents (
     run TEXT PRIMARY KEY REFERENCES runs (id) ON DELETE CASCADE,

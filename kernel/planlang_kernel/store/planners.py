@@ -1,0 +1,45 @@
+"""The one automatic amount that a planner's unapproved runs share.
+
+Such a run opens with no money, and gets some only from `allot`. The store has one writer, so no two
+runs are given the same money.
+"""
+
+import time
+from decimal import Decimal
+from sqlite3 import Connection
+
+from planlang_kernel.store import calls
+from planlang_kernel.store.runs import Hold, announce, check_hold
+from planlang_proto.amounts import amount_text
+from planlang_proto.v1.kernel_pb2 import AllotResponse
+from planlang_proto.v1.run_pb2 import RUN_STATUS_RUNNING
+
+# A run sends nothing after its last change of status, and all that it spent counts for this long after that.
+WINDOW_SECONDS = 24 * 3600
+
+_COUNTED = """
+    SELECT id, status, allowance FROM runs
+    WHERE submitter = ? AND by_planner AND NOT approved AND unit = ? AND id != ?
+    AND (status = ? OR changed > ?)
+"""
+
+
+def headroom(db: Connection, planner: str, unit: str, amount: Decimal, but_run: str = "") -> Decimal:
+    """What is left of `amount` after all that the planner's runs have spent or may still spend."""
+    values = (planner, unit, but_run, RUN_STATUS_RUNNING, time.time() - WINDOW_SECONDS)
+    for run_id, status, allowance in db.execute(_COUNTED, values).fetchall():
+        amount -= max(
+            calls.committed_by(db, run_id), Decimal(allowance if status == RUN_STATUS_RUNNING else 0)
+        )
+    return max(amount, Decimal(0))
+
+
+def allot(db: Connection, hold: Hold, least: Decimal, most: Decimal, amount: Decimal) -> AllotResponse:
+    check_hold(db, hold)
+    [(planner, unit)] = db.execute("SELECT submitter, unit FROM runs WHERE id = ?", (hold.run_id,))
+    room = headroom(db, planner, unit, amount, but_run=hold.run_id)
+    allowance = amount_text(min(most, room) if least <= room else Decimal(0))
+    db.execute("UPDATE runs SET allowance = ? WHERE id = ?", (allowance, hold.run_id))
+    if allowance != "0":
+        announce(db, hold.run_id)
+    return AllotResponse(allowance=allowance, headroom=amount_text(room))
