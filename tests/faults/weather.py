@@ -85,7 +85,7 @@ class Weather:
             return free[fault], 0
         if fault in lost:
             return lost[fault], self._prices.of(tokens_in, request.body["max_tokens"])
-        if fault == "junk" and model.kind_of(request) == "agent" and not model.question_of(request)[1]:
+        if fault == "junk" and model.kind_of(request) != "lead" and not model.question_of(request)[1]:
             fault = "cut"  # Without a schema, any text is an answer.
         text = {"junk": "Sorry, what?", "cut": text[: len(text) // 2], "blank": ""}.get(fault, text)
         usage = {"prompt_tokens": tokens_in, "completion_tokens": len(text) // 3 + 1}
