@@ -148,6 +148,7 @@ def interpreter(
             service = Service("interpreter", arguments, home, {**harmless, **(variables or {})})
             stack.callback(service.stop)
         else:
+            from planlang_kernel.home import address_beside
             from planlang_kernel.launch import LaunchError, attach
 
             environ = harmless if recording else os.environ
@@ -155,6 +156,8 @@ def interpreter(
                 with _bad_configuration():
                     lease = attach(home, config, environ, any_config=any_config, recording=recording)
                 stack.callback(lease.close)
+                if "--listen" not in arguments and (address := address_beside(lease.address)):
+                    arguments += ["--listen", address]
                 service = Service(
                     "interpreter", ["--kernel", lease.address, *arguments], home, harmless, lease
                 )

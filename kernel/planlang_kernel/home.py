@@ -9,6 +9,7 @@ All locks are `flock`s, which the system releases however their holder ends.
 import fcntl
 import json
 import os
+import secrets
 import stat
 import tempfile
 from collections.abc import Iterator
@@ -130,12 +131,27 @@ def make_private_address() -> str:
     return f"unix:{tempfile.mkdtemp(prefix=_FOLDER_PREFIX, dir=base if plain else '/tmp')}/{_SOCKET_NAME}"
 
 
+def address_beside(address: str) -> str | None:
+    """Another socket in the folder of a private address. It is removed with that one, whoever was killed."""
+    folder = _private_folder(address)
+    return f"unix:{folder}/{secrets.token_hex(5)}" if folder else None
+
+
 def remove_private_address(address: str) -> None:
-    socket = Path(address.removeprefix("unix:"))
-    if socket.name == _SOCKET_NAME and socket.parent.name.startswith(_FOLDER_PREFIX):
+    if folder := _private_folder(address):
         with suppress(OSError):
-            socket.unlink(missing_ok=True)
-            socket.parent.rmdir()
+            for socket in filter(Path.is_socket, folder.iterdir()):
+                socket.unlink(missing_ok=True)
+            folder.rmdir()
+
+
+def _private_folder(address: str) -> Path | None:
+    socket = Path(address.removeprefix("unix:"))
+    return (
+        socket.parent
+        if socket.name == _SOCKET_NAME and socket.parent.name.startswith(_FOLDER_PREFIX)
+        else None
+    )
 
 
 def _write(path: Path, text: str) -> None:
