@@ -41,7 +41,7 @@ BLOWS = {
     "term group": lambda job: os.killpg(job.command.pid, signal.SIGTERM),
 }
 MOMENTS = ("upload", "planning", "rehearsal", "calls", "last write")
-QUICK = [("kill command", "calls")]
+QUICK = [("kill all", "calls")]
 PAIRS = [
     pytest.param(blow, moment, marks=() if (blow, moment) in QUICK else pytest.mark.slow)
     for blow in BLOWS
@@ -124,6 +124,7 @@ def test_a_full_disk_stops_the_run_and_no_call_goes_out_unrecorded(cli, endpoint
     job.go_on.set()
     stopped = cli.finish(job.command)
     assert (stopped.code in (4, 5), job.asked().total()) == (True, 1 + ANSWERED + IN_FLIGHT)
+    assert "free space" in stopped.err
     processes.wait_until_gone()
 
     done = cli("resume", re.search(r"planlang resume (\w+)", stopped.err)[1], "--json")

@@ -136,7 +136,7 @@ class Registry:
         session, account = self._sessions.get(run.id), self._accounts.get(run.id)
         if run.status == run_pb2.RUN_STATUS_RUNNING and not session:
             # Its end could not be written.
-            run.status, run.message = INTERRUPTED.status, INTERRUPTED.message
+            run.status, run.message = INTERRUPTED.status, self._store.last_failure or INTERRUPTED.message
         if account:
             run.usage.reserved = amount_text(account.run.reserved)
             now = time.monotonic()

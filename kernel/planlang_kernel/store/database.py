@@ -50,6 +50,8 @@ class Store:
 
     def __init__(self, path: Path) -> None:
         self._path = path
+        self.last_failure = ""
+        """Why SQLite last refused a write. It is kept here because it can't be stored."""
         self._loop = asyncio.get_running_loop()
         self._jobs: queue.SimpleQueue[_Job | None] = queue.SimpleQueue()
         try:
@@ -156,6 +158,8 @@ class Store:
                     self._commit([job])
                 else:
                     job.error = self._explain(error) if isinstance(error, sqlite3.Error) else error
+                    if isinstance(job.error, StoreError):
+                        self.last_failure = job.error.message
                     if job.chain:
                         job.chain.error = job.error
 
