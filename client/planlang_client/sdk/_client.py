@@ -17,6 +17,7 @@ from planlang_client.readers.folder import Work
 from planlang_client.readers.table import Table
 from planlang_client.sdk import _types as types
 from planlang_client.sdk import _wire as wire
+from planlang_client.sdk._failures import error_of
 from planlang_proto import access
 from planlang_proto.channels import CHANNEL_OPTIONS
 from planlang_proto.dialing import tls_for, with_token
@@ -304,7 +305,7 @@ class Client:
         try:
             yield
         except grpc.RpcError as failure:
-            raise wire.error(failure, self._address) from None
+            raise error_of(failure, self._address) from None
 
     def _retrying(self, idempotent_call: Callable[[], _T]) -> _T:
         deadline = None
