@@ -2,9 +2,11 @@
 
 import hashlib
 import json
+import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from itertools import islice
 
 from planlang_kernel.store import tool_use
 from planlang_kernel.store.ledger import Entry
@@ -18,6 +20,11 @@ _TOKENS_PER_MESSAGE = 16
 # Providers explain tools to the model in words of their own, and wrap each call.
 _TOOL_TEMPLATE_TOKENS = 1024
 _TOKENS_PER_TOOL_CALL = 64
+_USUAL_BYTES_PER_TOKEN = 3
+# Tokenizers cut text into about these pieces first, and then cut the rarer pieces further.
+_PIECE = re.compile(
+    r"[\u2e80-\ud7ff]{1,2}|[^\w\n]?_*[^\W\d_\u2e80-\ud7ff]{1,16}|\d{1,3}|[^\w\s]{1,80}\n*|\n+"
+)
 
 
 def ledger_key(model: Model, question: Question, replicate: int) -> str:
@@ -45,6 +52,11 @@ class WorstCase:
     output_tokens: int
     price: Decimal
 
+    @property
+    def paced_tokens(self) -> int:
+        """What a provider counts against its rate limit when the call starts."""
+        return min(self.prompt_bytes // _USUAL_BYTES_PER_TOKEN, self.input_tokens) + self.output_tokens
+
 
 def worst_case(model: Model, question: Question) -> WorstCase:
     size = sum(len(text.encode()) for text in _texts(question))
@@ -57,6 +69,15 @@ def worst_case(model: Model, question: Question) -> WorstCase:
     return WorstCase(
         size, tokens, model.max_output_tokens, call_price(model, tokens, model.max_output_tokens)
     )
+
+
+def has_more_tokens(question: Question, tokens: int) -> bool:
+    """Whether any usual tokenizer makes more than that of the messages' texts. In doubt, no."""
+    parts = [part for message in question.messages for part in message.parts]
+    if sum(map(len, parts)) <= tokens:
+        return False
+    pieces = (piece for part in parts for piece in _PIECE.finditer(part))
+    return next(islice(pieces, tokens, None), None) is not None
 
 
 def _texts(question: Question) -> Iterator[str]:

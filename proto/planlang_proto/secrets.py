@@ -1,8 +1,14 @@
 """Secrets that can be told by their shape, and their removal from text that is stored or shown."""
 
+import logging
 import re
+from collections.abc import Iterable
 
 REDACTED = "[secret]"
+# A shorter key is a placeholder such as "ollama", which ordinary text may well mention.
+SHORTEST_REAL_KEY = 12
+
+_guarded: set[str] = set()
 
 _TOKENS = (
     # OpenAI, Anthropic, OpenRouter, DeepSeek and DashScope. The digit tells a key from a hyphenated name.
@@ -37,12 +43,28 @@ _PRIVATE_KEY = re.compile(
 )
 
 
+def guard(secrets: Iterable[str]) -> None:
+    """From now on `redact` removes these too, whatever their shape, and this process's logs are redacted."""
+    _guarded.update(secret for secret in secrets if len(secret) >= SHORTEST_REAL_KEY)
+    for handler in logging.root.handlers:
+        handler.addFilter(_redact_record)
+
+
 def redact(text: str) -> str:
     """The text with each secret replaced. It keeps its number of lines."""
+    for secret in sorted(_guarded, key=len, reverse=True):
+        text = text.replace(secret, REDACTED)
     text = _PRIVATE_KEY.sub(lambda match: match[1] + re.sub(r"[^\r\n]+", REDACTED, match[2]), text)
     for shape in _SHAPES:
         text = shape.sub(_without_group, text)
     return text
+
+
+def _redact_record(record: logging.LogRecord) -> bool:
+    # A formatter's bare form is the message, with any traceback after it.
+    record.msg = redact(logging.Formatter().format(record))
+    record.args = record.exc_info = record.exc_text = record.stack_info = None
+    return True
 
 
 def _without_group(match: re.Match[str]) -> str:

@@ -1,6 +1,5 @@
 import json
 import random
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
@@ -8,8 +7,6 @@ import pytest
 from planlang_kernel.config import load_config
 from planlang_kernel.endpoints.outcomes import Completion, Trouble
 from planlang_kernel.endpoints.reply import read_reply
-from planlang_kernel.endpoints.request import request_body
-from planlang_proto.v1.settings_pb2 import Model
 from tests.kernel.driver import KEY, question
 from tests.support.endpoint import completion
 
@@ -35,12 +32,6 @@ def test_what_goes_over_the_wire(start, endpoint):
         "temperature": 0.6,
         "response_format": {"type": "json_object"},
     }
-
-
-def test_openai_gets_the_newer_cap_and_no_response_format_by_default():
-    endpoint = replace(ENDPOINT, base_url="https://api.openai.com/v1")
-    body = json.loads(request_body(endpoint, Model(), question("q", schema_json="{}")))
-    assert set(body) == {"model", "messages", "max_completion_tokens"}
 
 
 @pytest.mark.parametrize(
@@ -82,11 +73,11 @@ def test_usage(counts, believed):
 @pytest.mark.parametrize(
     ("status", "body", "trouble", "billable"),
     [
-        (200, {"error": {"code": 429, "message": "slow"}}, Trouble.TRANSIENT, False),
+        (200, {"error": {"code": 429, "message": "slow"}}, Trouble.THROTTLED, False),
         (200, {"choices": [{"error": "upstream died"}]}, Trouble.TRANSIENT, True),
         (200, "<html>", Trouble.TRANSIENT, True),
         (504, "", Trouble.TRANSIENT, True),
-        (500, {"error": "the request exceeds the available context size"}, Trouble.FINAL, False),
+        (500, {"error": "the request exceeds the available context size"}, Trouble.TOO_LONG, False),
         (400, [{"error": {"code": "Arrearage"}}], Trouble.OUT_OF_QUOTA, False),
         (402, {}, Trouble.OUT_OF_QUOTA, False),
         (301, "", Trouble.MISCONFIGURED, False),

@@ -174,9 +174,8 @@ def test_a_halt_drops_calls_that_are_backing_off_or_queued(start, endpoint):
     eventually(lambda: kernel.run(run.id).activity.throttled == 1)
     assert kernel.run(run.id).activity.queued == 19_999
     run.finish(run_pb2.RUN_STATUS_PAUSED)
-    endpoint.answer = lambda request: "ok"
-    assert kernel.create().ask(["q0"]).wait(1).finish().replies[0].answer.text == "ok"
-    assert len(endpoint.requests) == 2
+    eventually(lambda: not kernel.registry.live_ids())
+    assert len(endpoint.requests) == 1
 
 
 def test_a_prompt_that_the_endpoint_cut_is_a_defect(start, endpoint):

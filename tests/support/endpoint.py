@@ -3,6 +3,7 @@
 import json
 import threading
 import time
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
@@ -35,7 +36,7 @@ class Request:
 
 @dataclass
 class Response:
-    """A raw HTTP response, for what a plain answer can't express."""
+    """A raw HTTP response, for what a plain answer can't express. An iterator's bytes go out as they come."""
 
     body: object
     status: int = 200
@@ -67,12 +68,14 @@ def error(status, message="no", *, code=None, headers=None):
 class Endpoint:
     """`answer(request)` gives a `Response`, a text, or any other value to send as JSON text."""
 
-    def __init__(self, answer=lambda request: "ok"):
+    def __init__(self, answer=lambda request: "ok", tls=None):
         self.answer = answer
         self.requests = []
         self._server = _Server(("127.0.0.1", 0), _Handler)
         self._server.endpoint = self
-        self.url = f"http://127.0.0.1:{self._server.server_port}/v1"
+        if tls:
+            self._server.socket = tls.wrap_socket(self._server.socket, server_side=True)
+        self.url = f"{'https' if tls else 'http'}://127.0.0.1:{self._server.server_port}/v1"
 
     def __enter__(self):
         threading.Thread(target=self._server.serve_forever, args=(0.02,), daemon=True).start()
@@ -111,10 +114,15 @@ class _Handler(BaseHTTPRequestHandler):
         body = json.loads(self.rfile.read(int(self.headers["Content-Length"])))
         headers = {name.lower(): value for name, value in self.headers.items()}
         response = self.server.endpoint.respond(Request(self.path, headers, body))
-        data = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
         self.send_response(response.status)
         for name, value in {"Content-Type": "application/json", **response.headers}.items():
             self.send_header(name, value)
+        if isinstance(response.body, Iterator):
+            self.send_header("Connection", "close")
+            self.end_headers()
+            self.wfile.writelines(response.body)
+            return
+        data = response.body if isinstance(response.body, bytes) else json.dumps(response.body).encode()
         self.send_header("Content-Length", str(len(data)))
         self.end_headers()
         self.wfile.write(data)

@@ -1,5 +1,6 @@
 """`doctor`: tries the configuration, the sandbox and each model, and says what to change."""
 
+import time
 from argparse import Namespace
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -18,6 +19,20 @@ _LAYERS = {
     "memory": "memory",
     "descriptors": "files and sockets",
     "seccomp": "system calls",
+}
+# A run would go on trying for minutes.
+_THROTTLED_SECONDS = 10
+_POLL_SECONDS = 0.05
+# By a word of the failure. Errors of the endpoint come with advice of their own.
+_HELP = {
+    "cut off": "Raise the model's max_output_tokens, or turn its reasoning off in its params.",
+    "blank": "Set the endpoint's json_mode to \"prompt\", or raise the model's max_output_tokens.",
+    "still invalid": 'Set the endpoint\'s json_mode to "schema", or choose a stronger model.',
+    "answered 5": "The fault is the server's: look at its log, or try later.",
+    "answered 4": "Check the model's name and params, and the endpoint's provider.",
+    "broke": "Look at the log of the server, and of any proxy in front of it.",
+    "refused": "Choose another model, or loosen the endpoint's filter.",
+    "filter": "Choose another model, or loosen the endpoint's filter.",
 }
 
 
@@ -107,20 +122,39 @@ def _facts(subject: str, model: Model, unit: str) -> Finding:
 
 def _probe(client: Client, subject: str, role: str) -> Finding:
     try:
-        run = client.wait(client.submit(probe_order(role), approve=True).id)
+        run = _wait_unless_throttled(client, client.submit(probe_order(role), approve=True).id)
     except PlanlangError as error:
         return Finding(subject, "error", error.message)
+    if run.status == "running":
+        client.cancel(run.id)
+        help = "Check the account's rate limits and whether the model has loaded, or try later."
+        return Finding(
+            subject, "error", f"the endpoint turned the call away for {_THROTTLED_SECONDS} s", help
+        )
     result = client.get_result(run.id)
     if run.status == "paused":
         client.cancel(run.id)
     thread = f"`planlang show {run.id}` leads to the conversation."
     if run.status != "completed":
         failures = "; ".join(failure["message"] for failure in result.failures)
-        return Finding(subject, "error", failures or run.message, thread if failures else "")
+        help = next((f"{advice} " for sign, advice in _HELP.items() if sign in failures), "") + thread
+        return Finding(subject, "error", failures or run.message, help if failures else "")
     if result.value.get("sum") != EXPECTED["sum"] or run.usage.calls > 1:
         flaw = "needed a repair call for" if run.usage.calls > 1 else "gave a wrong answer to"
-        return Finding(subject, "warning", f"it {flaw} a simple question, {_cost(run)}", thread)
+        help = _HELP["still invalid"] if run.usage.calls > 1 else "Choose a stronger model."
+        return Finding(subject, "warning", f"it {flaw} a simple question, {_cost(run)}", f"{help} {thread}")
+    if not run.usage.input_tokens:
+        help = "Calls priced by the token are charged their worst case, and a cut prompt goes unnoticed."
+        return Finding(subject, "warning", "it answered in valid JSON, but reported no usage", help)
     return Finding(subject, "ok", f"it answered in valid JSON, {_cost(run)}")
+
+
+def _wait_unless_throttled(client: Client, run_id: str) -> Run:
+    waited = 0.0
+    while (run := client.get_run(run_id)).status == "running" and waited < _THROTTLED_SECONDS:
+        time.sleep(_POLL_SECONDS)
+        waited += _POLL_SECONDS * bool(run.activity and run.activity.throttled)
+    return run
 
 
 def _cost(run: Run) -> str:

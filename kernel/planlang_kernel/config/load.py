@@ -1,29 +1,23 @@
 """Finding the configuration, and joining the file with the environment."""
 
-import json
-import re
 from collections.abc import Mapping
 from decimal import Decimal
 from pathlib import Path
-from urllib.parse import urlsplit
 
 import platformdirs
 
+from planlang_kernel.config.endpoint import read_endpoint, read_request_fields, read_variable
 from planlang_kernel.config.table import Table, nearest
 from planlang_kernel.config.values import Config, ConfigError, EndpointConfig, ModelConfig, Prices
 
 _ROLES = ("lead", "worker", "judge", "fast")
-_PRICE_KEYS = ("price_per_call", "price_per_million_input", "price_per_million_output")
-_MODEL_KEYS = ("name", "endpoint", *_PRICE_KEYS, "context_tokens", "max_output_tokens", "params")
-_ENDPOINT_KEYS = (
-    "base_url",
-    "api_key_env",
-    "identity",
-    "concurrency",
-    "deadline_seconds",
-    "json_mode",
-    "max_tokens_field",
+_PRICE_KEYS = (
+    "price_per_call",
+    "price_per_million_input",
+    "price_per_million_output",
+    "price_per_million_cache_write",
 )
+_MODEL_KEYS = ("name", "endpoint", *_PRICE_KEYS, "context_tokens", "max_output_tokens", "params")
 _LIMIT_KEYS = (
     "max_agents",
     "max_spend",
@@ -34,9 +28,6 @@ _LIMIT_KEYS = (
     "max_upload_mb",
     "max_open_runs",
 )
-_CAP_FIELDS = ("max_tokens", "max_completion_tokens")
-# These would change what is asked, or let a call cost more than was reserved.
-_RESERVED_PARAMS = ("model", "messages", "stream", "n", "best_of", "n_predict", *_CAP_FIELDS)
 
 
 def find_home(environ: Mapping[str, str]) -> Path:
@@ -93,75 +84,10 @@ def _find_file(path: Path | None, environ: Mapping[str, str]) -> Path | None:
         raise ConfigError(f"{folder}: can't look for the configuration: {error.strerror}") from None
 
 
-def _variable(environ: Mapping[str, str], name: str) -> str:
-    value = environ.get(name, "").strip()
-    if not value.isprintable():
-        raise ConfigError(f"{name} must be one line of text")
-    return value
-
-
 def _read_endpoints(root: Table, environ: Mapping[str, str]) -> dict[str, EndpointConfig | None]:
     """By name. `default` is always there, and is None if nothing gives it a URL."""
     tables = root.table("endpoints")
-    return {name: _read_endpoint(name, tables.table(name), environ) for name in ["default", *tables.values]}
-
-
-def _read_endpoint(name: str, table: Table, environ: Mapping[str, str]) -> EndpointConfig | None:
-    if "api_key" in table.values:
-        raise table.error("api_key", "can't be in the file: name the key's variable in api_key_env")
-    table.allow_only(*_ENDPOINT_KEYS)
-    deadline = table.amount("deadline_seconds", largest=86_400)
-    if deadline == 0:
-        raise table.error("deadline_seconds", "must be above 0")
-    named_variable = table.text("api_key_env")
-    if named_variable and not re.fullmatch(r"[A-Za-z_]\w*", named_variable, re.ASCII):
-        raise table.error("api_key_env", "must be the name of an environment variable, not the key itself")
-
-    file_url = table.text("base_url")
-    shell_url = _variable(environ, "LLM_BASE_URL") if name == "default" else ""
-    if not file_url and name != "default":
-        raise table.error("base_url", "is missing")
-    if not file_url and not shell_url:
-        return None
-    parts = _split_url(file_url or shell_url)
-    if parts is None:
-        problem = "must be an http or https URL without a password, such as https://api.openai.com/v1"
-        raise table.error("base_url", problem) if file_url else ConfigError(f"LLM_BASE_URL {problem}")
-    base_url, query = parts
-
-    # LLM_API_KEY belongs to LLM_BASE_URL, and must not go to another address that the file names.
-    takes_shell_key = name == "default" and (not shell_url or _split_url(shell_url) == parts)
-    variable = named_variable or ("LLM_API_KEY" if takes_shell_key else None)
-    key = _variable(environ, variable) if variable else ""
-    if not key.isascii():
-        raise ConfigError(f"{variable} holds a character that can't be part of a key")
-    return EndpointConfig(
-        name=name,
-        base_url=base_url,
-        query=query,
-        identity=table.text("identity") or base_url,
-        key_variable=variable,
-        key_required=named_variable is not None,
-        key=key,
-        concurrency=table.count("concurrency", largest=4096) or 32,
-        deadline_seconds=float(deadline or 600),
-        json_mode=table.text("json_mode", ("prompt", "object", "schema")) or "prompt",
-        max_tokens_field=table.text("max_tokens_field", _CAP_FIELDS),
-    )
-
-
-def _split_url(url: str) -> tuple[str, str] | None:
-    """The base URL in its one spelling, and its query. None if it is no usable URL."""
-    try:
-        parts = urlsplit(url)
-        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
-            return None
-    except ValueError:
-        return None
-    if "@" in parts.netloc or " " in url:
-        return None
-    path = parts.path.rstrip("/").removesuffix("/chat/completions").rstrip("/")
-    return f"{parts.scheme}://{parts.netloc.lower()}{path}", parts.query
+    return {name: read_endpoint(name, tables.table(name), environ) for name in ["default", *tables.values]}
 
 
 def _read_models(
@@ -177,7 +103,7 @@ def _read_models(
             if any(key in table.values for key in _PRICE_KEYS):
                 inherited = {key: value for key, value in inherited.items() if key not in _PRICE_KEYS}
             table.values = inherited | table.values
-        name = table.text("name") or _variable(environ, "LLM_MODEL")
+        name = table.text("name") or read_variable(environ, "LLM_MODEL")
         endpoint_name = table.text("endpoint") or "default"
         if endpoint_name not in endpoints:
             raise table.error("endpoint", f"names no endpoint; {nearest(endpoint_name, endpoints)}")
@@ -185,7 +111,7 @@ def _read_models(
         context, output = table.count("context_tokens"), table.count("max_output_tokens")
         if context and output and output >= context:
             raise table.error("max_output_tokens", "must be below context_tokens, to leave room for a prompt")
-        prices, params = _read_prices(table), _read_params(table)
+        prices, params = _read_prices(table), read_request_fields(table, "params")
         if not name:
             unset.add("LLM_MODEL")
         if endpoint is None:
@@ -198,22 +124,15 @@ def _read_models(
 
 
 def _read_prices(table: Table) -> Prices | None:
-    per_call, per_input, per_output = (table.amount(key) for key in _PRICE_KEYS)
+    per_call, per_input, per_output, per_write = (table.amount(key) for key in _PRICE_KEYS)
     if (per_input is None) != (per_output is None):
         absent = "price_per_million_input" if per_input is None else "price_per_million_output"
         raise table.error(absent, "is missing: give both token prices, even if one is 0")
+    if per_write is not None:
+        if per_input is None:
+            raise table.error("price_per_million_cache_write", "needs the two other token prices beside it")
+        # Some providers write any prompt to their cache, unasked.
+        per_input = max(per_input, per_write)
     if per_call is None and per_input is None:
         return None
     return Prices(per_call or Decimal(0), per_input or Decimal(0), per_output or Decimal(0))
-
-
-def _read_params(table: Table) -> str:
-    params = table.table("params")
-    for key in _RESERVED_PARAMS:
-        if key in params.values:
-            hint = "; use max_output_tokens" if key in _CAP_FIELDS else ""
-            raise params.error(key, f"can't be set, since planlang decides it{hint}")
-    try:
-        return json.dumps(params.values, sort_keys=True, allow_nan=False, default=float)
-    except (TypeError, ValueError):
-        raise table.error("params", "must hold only what JSON can: no dates, inf or nan") from None

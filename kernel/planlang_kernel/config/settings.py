@@ -1,10 +1,11 @@
 """The configuration as the protocol states it: every model priced, every default filled in, no keys."""
 
+import json
 from dataclasses import replace
 from decimal import Decimal
 
 from planlang_kernel.config import catalogue
-from planlang_kernel.config.values import Config, ConfigError, ModelConfig, Prices
+from planlang_kernel.config.values import Config, ConfigError, ModelConfig, Prices, merged
 from planlang_proto.amounts import amount_text
 from planlang_proto.v1.settings_pb2 import Limits, Model, Policy, Settings
 
@@ -51,10 +52,10 @@ def _completed(model: ModelConfig, unit: str | None) -> ModelConfig:
     if model.prices:
         return model
     prices, context = catalogue.look_up(model)
-    in_dollars = (unit or "USD").upper() == "USD"
-    return replace(
-        model, prices=prices if in_dollars else None, context_tokens=model.context_tokens or context
-    )
+    tier = merged(model.endpoint.body, json.loads(model.params_json)).get("service_tier", "default")
+    # The list has the standard tier's prices, in dollars.
+    applies = (unit or "USD").upper() == "USD" and tier in ("default", "flex")
+    return replace(model, prices=prices if applies else None, context_tokens=model.context_tokens or context)
 
 
 def _describe(model: ModelConfig, prices: Prices) -> Model:

@@ -2,6 +2,7 @@
 
 import codecs
 import difflib
+import os
 import tomllib
 from collections.abc import Collection
 from decimal import Decimal
@@ -45,6 +46,9 @@ class Table:
     def error(self, key: str, problem: str) -> ConfigError:
         return ConfigError(f"{self._path}: {self._prefix}{key if key.isprintable() else repr(key)} {problem}")
 
+    def name_of(self, key: str) -> str:
+        return f"{self._prefix}{key}"
+
     def allow_only(self, *known: str) -> "Table":
         for key in self.values:
             if key not in known:
@@ -66,6 +70,19 @@ class Table:
         if choices and value not in choices:
             raise self.error(key, f"can't be {value!r}; {nearest(value, choices)}")
         return value.strip()
+
+    def texts(self, key: str) -> tuple[str, ...] | None:
+        value = self.values.get(key)
+        if value is None:
+            return None
+        if not isinstance(value, list) or not all(isinstance(text, str) and text.strip() for text in value):
+            raise self.error(key, 'must be a list of texts, such as ["a", "b"]')
+        return tuple(text.strip() for text in value)
+
+    def path(self, key: str) -> Path | None:
+        """A relative one starts at the file's folder."""
+        text = self.text(key)
+        return self._path.parent / os.path.expanduser(text) if text and self._path else None  # noqa: PTH111
 
     def count(self, key: str, largest: int = _LARGEST_INTEGER) -> int | None:
         value = self.values.get(key)

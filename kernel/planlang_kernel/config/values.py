@@ -2,10 +2,14 @@
 
 import hashlib
 import ipaddress
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
 from pathlib import Path
-from urllib.parse import urlsplit
+from typing import Any
+from urllib.parse import parse_qsl, unquote
+
+from planlang_kernel.config.providers import Provider
 
 
 class ConfigError(Exception):
@@ -19,6 +23,25 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def merged(fields: Mapping[str, Any], more: Mapping[str, Any]) -> dict[str, Any]:
+    """Where both have a table under one name, those are merged too."""
+    result = dict(fields)
+    for name, value in more.items():
+        both = isinstance(value, dict) and isinstance(result.get(name), dict)
+        result[name] = merged(result[name], value) if both else value
+    return result
+
+
+@dataclass(frozen=True)
+class Route:
+    # Empty for none. It may hold a password.
+    proxy: str = field(repr=False)
+    # The variable or key that names it.
+    proxy_setting: str
+    # Each variable or key that names certificates to trust, with its path. Empty for the usual ones.
+    trusted: tuple[tuple[str, str], ...]
+
+
 @dataclass(frozen=True)
 class EndpointConfig:
     name: str
@@ -30,15 +53,26 @@ class EndpointConfig:
     key_variable: str | None
     key_required: bool
     key: str = field(repr=False)
+    route: Route
     concurrency: int
+    requests_per_minute: int | None
+    tokens_per_minute: int | None
     deadline_seconds: float
+    retry_seconds: float
+    breaker_failures: int
+    provider: Provider
+    # From here on, the provider's settings after the operator's overrides.
     json_mode: str
-    # None leaves the choice to what is known of the provider.
-    max_tokens_field: str | None
+    max_tokens_field: str
+    auth_header: str
+    body: Mapping[str, Any]
+    out_of_money: tuple[str, ...]
 
     @property
-    def host(self) -> str:
-        return urlsplit(self.base_url).hostname or ""
+    def secrets(self) -> tuple[str, ...]:
+        in_url = [value for name, value in parse_qsl(self.query) if name != "api-version"]
+        password = self.route.proxy.partition("://")[2].rpartition("@")[0].partition(":")[2]
+        return tuple(filter(None, (self.key, *in_url, password, unquote(password))))
 
 
 @dataclass(frozen=True)
@@ -84,5 +118,5 @@ class Config:
 
     def fingerprint(self) -> str:
         """Equal for configurations that behave alike, keys included."""
-        secrets = [(model.endpoint.key, model.endpoint.query) for model in self.models.values()]
+        secrets = [(m.endpoint.key, m.endpoint.query, m.endpoint.route.proxy) for m in self.models.values()]
         return hashlib.sha256(repr((replace(self, path=None), secrets)).encode()).hexdigest()

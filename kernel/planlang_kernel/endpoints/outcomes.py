@@ -24,7 +24,9 @@ class Trouble(Enum):
     # Of this call alone.
     TRANSIENT = auto()
     FINAL = auto()
+    TOO_LONG = auto()
     # Of every call to this endpoint.
+    THROTTLED = auto()
     UNREACHABLE = auto()
     MISCONFIGURED = auto()
     OUT_OF_QUOTA = auto()
@@ -37,3 +39,5 @@ class Fault:
     # The endpoint may have done the work, and may charge for it.
     billable: bool = False
     retry_after: float | None = None
+    # The same request might pass without its `response_format`.
+    blames_format: bool = False

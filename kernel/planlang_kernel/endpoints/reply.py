@@ -6,15 +6,14 @@ from collections.abc import Mapping
 from typing import Any
 
 from planlang_kernel.config.values import EndpointConfig
-from planlang_kernel.endpoints.faults import classify, quote, without_secrets
+from planlang_kernel.endpoints.faults import classify, quote, url_advice, without_secrets
 from planlang_kernel.endpoints.outcomes import Completion, Fault, Trouble
 from planlang_kernel.endpoints.tool_calls import read_tool_calls
+from planlang_proto.secrets import SHORTEST_REAL_KEY
 from planlang_proto.v1.kernel_pb2 import Question
 
 # No model reads or writes this much in one call.
 _ABSURD_TOKENS = 10_000_000
-# A shorter key is a placeholder such as "ollama", which an answer may well mention.
-_SHORTEST_REAL_KEY = 12
 _DEFECTS = {
     "length": "the answer was cut off at the output limit (max_output_tokens)",
     "content_filter": "the endpoint's content filter withheld the answer",
@@ -43,11 +42,14 @@ def read_reply(
         return classify(endpoint, status, headers, {"error": error})
     message, finish_reason = _field(choice, "message"), _field(choice, "finish_reason")
     if not isinstance(message, dict) and not isinstance(finish_reason, str):
-        problem = f"{endpoint.base_url} sent something that is no chat completion: {quote(endpoint, raw)}"
+        problem = (
+            f"{endpoint.base_url} sent something that is no chat completion ({quote(endpoint, raw)}). "
+            f"Check {url_advice(endpoint)}"
+        )
         return Fault(Trouble.TRANSIENT, problem, billable=True)
 
     def clean(text: str) -> str:
-        return without_secrets(endpoint, text, _SHORTEST_REAL_KEY).encode(errors="replace").decode()
+        return without_secrets(endpoint, text, SHORTEST_REAL_KEY).encode(errors="replace").decode()
 
     content = _field(message, "content")
     text = clean(_without_reasoning(_joined(content, "text")))

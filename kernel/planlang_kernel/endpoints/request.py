@@ -3,20 +3,17 @@
 import json
 from typing import Any
 
-from planlang_kernel.config.values import EndpointConfig
+from planlang_kernel.config.values import EndpointConfig, merged
 from planlang_kernel.endpoints.tool_calls import wire_message
 from planlang_proto.v1.kernel_pb2 import Question
 from planlang_proto.v1.settings_pb2 import Model
 
-# Their reasoning models refuse `max_tokens`, while several other servers ignore the newer field.
-_NEWER_CAP_DOMAINS = (".openai.com", ".openai.azure.com", ".cognitiveservices.azure.com", ".ai.azure.com")
 
-
-def request_body(endpoint: EndpointConfig, model: Model, question: Question) -> bytes:
+def request_body(endpoint: EndpointConfig, model: Model, question: Question, unit: str) -> dict[str, Any]:
     body: dict[str, Any] = {
         "model": model.name,
         "messages": [wire_message(message) for message in question.messages],
-        _cap_field(endpoint): model.max_output_tokens,
+        endpoint.max_tokens_field: model.max_output_tokens,
     }
     if question.tools_json:
         # Without a response format, which would keep many models from calling a tool.
@@ -25,13 +22,16 @@ def request_body(endpoint: EndpointConfig, model: Model, question: Question) -> 
         form := _response_format(endpoint.json_mode, question.schema_json)
     ):
         body["response_format"] = form
-    return json.dumps(body | json.loads(model.params_json or "{}")).encode()
-
-
-def _cap_field(endpoint: EndpointConfig) -> str:
-    if endpoint.max_tokens_field:
-        return endpoint.max_tokens_field
-    return "max_completion_tokens" if endpoint.host.endswith(_NEWER_CAP_DOMAINS) else "max_tokens"
+    rates = float(model.price_per_million_input or 0), float(model.price_per_million_output or 0)
+    if endpoint.provider.takes_max_price and unit.upper() == "USD" and any(rates):
+        body["provider"] = {"max_price": {"prompt": rates[0], "completion": rates[1]}}
+    body = merged(merged(body, endpoint.body), json.loads(model.params_json or "{}"))
+    if endpoint.provider.has_thinking_budget and body.get("enable_thinking") is not False:
+        # Together they stay within what was reserved.
+        limit, wanted = model.max_output_tokens, body.get("thinking_budget")
+        budget = wanted if isinstance(wanted, int) and 0 < wanted < limit else limit // 2
+        body |= {"thinking_budget": budget, endpoint.max_tokens_field: limit - budget}
+    return body
 
 
 def _response_format(mode: str, schema_json: str) -> dict[str, Any] | None:

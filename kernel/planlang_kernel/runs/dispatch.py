@@ -12,24 +12,20 @@ from decimal import Decimal
 
 from planlang_kernel.config.values import EndpointConfig
 from planlang_kernel.endpoints.client import EndpointClient
-from planlang_kernel.endpoints.outcomes import Completion, Fault, Trouble
-from planlang_kernel.endpoints.retries import retry_delay
-from planlang_kernel.questions import ledger_key, priced_answer, worst_case
-from planlang_kernel.runs.billing import ledger_entry
+from planlang_kernel.endpoints.outcomes import Completion, Fault
+from planlang_kernel.endpoints.pace import Ticket
+from planlang_kernel.questions import has_more_tokens, ledger_key, priced_answer, worst_case
+from planlang_kernel.runs.billing import ledger_entry, overrun
 from planlang_kernel.runs.lanes import Call, Lane
 from planlang_kernel.runs.session import Session, unrecorded
+from planlang_kernel.runs.setbacks import judge
 from planlang_kernel.store import Store, calls, ledger
 from planlang_kernel.store.calls import CallRecord
-from planlang_proto.amounts import amount_text, call_price
+from planlang_proto.amounts import call_price
+from planlang_proto.secrets import guard
 from planlang_proto.v1 import run_pb2
 from planlang_proto.v1.kernel_pb2 import Ask, Reply, Stop
 from planlang_proto.v1.settings_pb2 import Settings
-
-_PAUSES = {
-    Trouble.UNREACHABLE: run_pb2.STOP_REASON_API_UNREACHABLE,
-    Trouble.MISCONFIGURED: run_pb2.STOP_REASON_MODEL_ERROR,
-    Trouble.OUT_OF_QUOTA: run_pb2.STOP_REASON_QUOTA,
-}
 
 
 class Dispatcher:
@@ -43,9 +39,14 @@ class Dispatcher:
         """`endpoints` is by role. A role without one is answered from the ledger alone."""
         self._store, self._on_settled = store, on_settled
         self._models = dict(settings.models)
-        lanes = {endpoint: Lane(EndpointClient(endpoint)) for endpoint in endpoints.values()}
+        guard(secret for endpoint in endpoints.values() for secret in endpoint.secrets)
+        named = {endpoint.name: endpoint for endpoint in endpoints.values()}
+        lanes = {
+            name: Lane(EndpointClient(endpoint, settings.unit), self._admit_soon)
+            for name, endpoint in named.items()
+        }
         self._lanes = list(lanes.values())
-        self._lane_of = {role: lanes[endpoint] for role, endpoint in endpoints.items()}
+        self._lane_of = {role: lanes[endpoint.name] for role, endpoint in endpoints.items()}
         # A call is here until after its answer is committed, so an equal Ask finds one or the other.
         self._open: dict[str, Call] = {}
         self._tasks: set[asyncio.Task[None]] = set()
@@ -72,6 +73,12 @@ class Dispatcher:
                 f"{model.name}: the plan, the work, the prompts or the model differ from what was recorded"
             )
             session.halt(_model_error(run_pb2.RUN_STATUS_FAILED, message))
+        elif model.context_tokens and has_more_tokens(ask.question, model.context_tokens):
+            failure = (
+                f"the prompt was not sent: it is larger than the {model.context_tokens:,} tokens that "
+                f"{model.name} can read (context_tokens). Give each worker less, or use a larger model"
+            )
+            _fail_unsent(session, ask, key, failure)
         else:
             call = self._open[key] = Call(session, ask, key, model, worst_case(model, ask.question))
             self._lane_of[role].add(call)
@@ -90,7 +97,7 @@ class Dispatcher:
                 task.cancel()
             await asyncio.gather(*late, return_exceptions=True)
         for lane in self._lanes:
-            await lane.client.close()
+            await lane.close()
 
     def _admit_soon(self) -> None:
         # Not at once: the replies and the Asks of this turn of the loop come before any halt.
@@ -105,41 +112,42 @@ class Dispatcher:
                 pass
 
     def _admit_round(self, lane: Lane) -> bool:
-        """Offers each run one slot. True if any took it."""
-        taken = False
+        """Offers each run one slot. True if there may be room for more."""
+        taken, room = False, True
         for call in lane.heads():
             session, amount = call.session, call.worst.price
             if not session.account.fits(amount):
                 if refusal := session.account.refusal(amount):
                     session.halt(refusal)
-            elif lane.has_room():
+            # Nobody overtakes a call that has to wait, or small calls would starve a large one.
+            elif room := room and lane.has_room(call):
                 taken = True
-                lane.take_slot(call)
+                ticket = lane.take_slot(call)
                 session.account.reserve(call, amount, time.monotonic())
-                task = asyncio.create_task(self._use_slot(lane, call))
+                task = asyncio.create_task(self._use_slot(lane, call, ticket))
                 self._tasks.add(task)
                 task.add_done_callback(self._tasks.discard)
-        return taken and lane.has_room()
+        return taken and room
 
-    async def _use_slot(self, lane: Lane, call: Call) -> None:
+    async def _use_slot(self, lane: Lane, call: Call, ticket: Ticket) -> None:
         session, again = call.session, False
         try:
-            delay = await self._attempt(lane.client, call)
-            if delay is not None:
-                # The slot stays taken, or the whole queue would run into the same refusal.
+            delay = await self._attempt(lane, call, ticket)
+            if delay:
+                # The slot stays taken, or the whole queue would run into the same fault.
                 await self._back_off(session, delay)
-                again = not session.halted.is_set()
+            again = delay is not None and not session.halted.is_set()
         except Exception as error:
             session.halt(unrecorded(error))
         finally:
-            lane.free_slot()
+            lane.free_slot(call)
             self._admit_soon()
         if again:
             lane.add(call)
         else:
             self._close(call)
 
-    async def _attempt(self, client: EndpointClient, call: Call) -> float | None:
+    async def _attempt(self, lane: Lane, call: Call, ticket: Ticket) -> float | None:
         """Sends the call once and settles for it. Returns how long to wait, if it is to be tried again."""
         session, worst = call.session, call.worst.price
         run_id, record = session.hold.run_id, CallRecord(call.ask, call.key)
@@ -152,15 +160,15 @@ class Dispatcher:
             # From here the store counts the worst case, until it is told otherwise.
             price = worst
             if session.halted.is_set():
+                lane.pace.correct(ticket, 0)
                 await self._store.write(calls.settle_unanswered, reservation, run_id, record, False)
                 price = Decimal(0)
                 return None
-            call.attempts += 1
-            outcome = await client.attempt(call.model, call.ask.question)
+            outcome = await lane.client.attempt(call.model, call.ask.question)
             if isinstance(outcome, Completion):
-                price = await self._answered(call, reservation, outcome)
+                price = await self._answered(lane, call, ticket, reservation, outcome)
                 return None
-            delay = await self._failed(call, reservation, outcome)
+            delay = await self._failed(lane, call, ticket, reservation, outcome)
             price = worst if outcome.billable else Decimal(0)
             return delay
         finally:
@@ -168,45 +176,48 @@ class Dispatcher:
             self._on_settled(session)
             self._admit_soon()
 
-    async def _answered(self, call: Call, reservation: int, completion: Completion) -> Decimal:
-        session, entry = call.session, ledger_entry(call, completion)
+    async def _answered(
+        self, lane: Lane, call: Call, ticket: Ticket, reservation: int, completion: Completion
+    ) -> Decimal:
+        session, entry = call.session, ledger_entry(lane.client.config, call, completion)
         price = call_price(call.model, entry.input_tokens, entry.output_tokens)
+        lane.pace.answered()
+        lane.breaker.answered(session)
+        if completion.usage:
+            lane.pace.correct(ticket, sum(completion.usage))
         record = CallRecord(call.ask, call.key)
         answer_id = await self._store.write(
             calls.settle_answered, reservation, session.hold.run_id, record, entry, price, session.replicate
         )
         session.reply(Reply(id=call.ask.id, answer=priced_answer(call.model, answer_id, entry)))
-        if price > call.worst.price:
-            message = (
-                f"{entry.endpoint} billed {amount_text(price)} for a call that could cost at most "
-                f"{amount_text(call.worst.price)} ({entry.input_tokens:,} tokens in, {entry.output_tokens:,} "
-                "out). If it ignores the output limit, set the endpoint's max_tokens_field"
-            )
-            session.halt(_model_error(run_pb2.RUN_STATUS_PAUSED, message))
+        if message := overrun(call, entry, price):
+            # A resume then risks one call, and not a whole wave.
+            lane.pace.start_over()
+            for user in lane.sessions():
+                user.halt(_model_error(run_pb2.RUN_STATUS_PAUSED, message))
         return price
 
-    async def _failed(self, call: Call, reservation: int, fault: Fault) -> float | None:
-        session, delay = call.session, retry_delay(fault, call.attempts)
-        failure = ""
-        if delay is None and fault.trouble in _PAUSES:
-            stop = Stop(
-                status=run_pb2.RUN_STATUS_PAUSED, reason=_PAUSES[fault.trouble], message=fault.message
-            )
-            session.halt(stop)
-        elif delay is None:
-            failure = fault.message + (f", after {call.attempts} attempts" if call.attempts > 1 else "")
+    async def _failed(
+        self, lane: Lane, call: Call, ticket: Ticket, reservation: int, fault: Fault
+    ) -> float | None:
+        session = call.session
+        # Before the store is waited for, so that no call is admitted in ignorance of this.
+        verdict = judge(lane, call, ticket, fault)
+        if verdict.pause:
+            for user in lane.sessions() if verdict.pauses_all else [session]:
+                user.halt(verdict.pause)
+        failure = verdict.failure
         record = CallRecord(call.ask, call.key, failure=failure)
         await self._store.write(
             calls.settle_unanswered, reservation, session.hold.run_id, record, fault.billable
         )
         if failure:
-            session.reply(Reply(id=call.ask.id, failure=failure, written_off=fault.billable))
+            session.reply(Reply(id=call.ask.id, failure=failure, written_off=call.attempts.billable > 0))
             sharers, call.sharers = call.sharers, []
             for sharer, ask in sharers:
                 if not sharer.halted.is_set():
-                    sharer.record((calls.put, CallRecord(ask, call.key, failure=failure)))
-                    sharer.reply(Reply(id=ask.id, failure=failure))
-        return delay
+                    _fail_unsent(sharer, ask, call.key, failure)
+        return verdict.delay
 
     async def _back_off(self, session: Session, seconds: float) -> None:
         session.throttled += 1
@@ -223,6 +234,11 @@ class Dispatcher:
                 self.ask(session, ask)
             except Exception as error:
                 session.halt(unrecorded(error))
+
+
+def _fail_unsent(session: Session, ask: Ask, key: str, failure: str) -> None:
+    session.record((calls.put, CallRecord(ask, key, failure=failure)))
+    session.reply(Reply(id=ask.id, failure=failure))
 
 
 def _model_error(status: run_pb2.RunStatus.ValueType, message: str) -> Stop:

@@ -3,11 +3,17 @@
 Whatever paces an endpoint belongs in `Lane.has_room`.
 """
 
-from collections import deque
+import asyncio
+import time
+from collections import Counter, deque
+from collections.abc import Callable
 from dataclasses import dataclass, field
 
 from planlang_kernel.endpoints.client import EndpointClient
+from planlang_kernel.endpoints.pace import Pace, Ticket
+from planlang_kernel.endpoints.retries import Attempts
 from planlang_kernel.questions import WorstCase
+from planlang_kernel.runs.breaker import Breaker
 from planlang_kernel.runs.session import Session
 from planlang_proto.v1.kernel_pb2 import Ask
 from planlang_proto.v1.settings_pb2 import Model
@@ -22,45 +28,89 @@ class Call:
     key: str
     model: Model
     worst: WorstCase
-    attempts: int = 0
+    attempts: Attempts = field(default_factory=Attempts)
     sharers: list[tuple[Session, Ask]] = field(default_factory=list)
+    # While it waits: whether it is shown as throttled, or as queued.
+    throttled: bool = False
+
+    def count_as_waiting(self, change: int) -> None:
+        if self.throttled:
+            self.session.throttled += change
+        else:
+            self.session.queued += change
 
 
 class Lane:
     """One endpoint's slots. A waiting call is an entry in its run's queue, and has no task yet."""
 
-    def __init__(self, client: EndpointClient) -> None:
-        self.client = client
-        self._free = client.config.concurrency
+    def __init__(self, client: EndpointClient, on_room: Callable[[], None]) -> None:
+        """`on_room` is called when a wait that `has_room` imposed is over."""
+        self.client, self._on_room = client, on_room
+        self.pace, self.breaker = Pace(client.config), Breaker(client.config.breaker_failures)
+        self.slots_taken = 0
+        self._slots_of: Counter[Session] = Counter()
         self._queues: dict[Session, deque[Call]] = {}
+        self._alarm: asyncio.TimerHandle | None = None
 
-    def has_room(self) -> bool:
-        return self._free > 0
+    def has_room(self, head: Call) -> bool:
+        if wait := self.pace.wait(head.worst.paced_tokens, time.monotonic()):
+            self._hold_back(wait)
+            return False
+        return self.slots_taken < self.pace.slots
 
     def add(self, call: Call) -> None:
         queue = self._queues.setdefault(call.session, deque())
-        if call.attempts:
+        call.throttled = call.attempts.total > 0
+        if call.throttled:
             queue.appendleft(call)
         else:
             queue.append(call)
-        call.session.queued += 1
+        call.count_as_waiting(1)
 
     def heads(self) -> list[Call]:
-        """Each run's next call, starting with the run that was served longest ago."""
-        return [queue[0] for queue in self._queues.values()]
+        """Each run's next call, starting with the run that has the fewest slots or was served longest ago.
 
-    def take_slot(self, head: Call) -> None:
+        Taking turns alone would leave every slot with the run whose calls are slowest.
+        """
+        heads = (queue[0] for queue in self._queues.values())
+        return sorted(heads, key=lambda head: self._slots_of[head.session])
+
+    def sessions(self) -> list[Session]:
+        """Those that have a call waiting or under way."""
+        return [*(self._queues.keys() | self._slots_of.keys())]
+
+    def take_slot(self, head: Call) -> Ticket:
         queue = self._queues.pop(head.session)
         queue.popleft()
         if queue:
             self._queues[head.session] = queue
-        head.session.queued -= 1
-        self._free -= 1
+        head.count_as_waiting(-1)
+        self.slots_taken += 1
+        self._slots_of[head.session] += 1
+        return self.pace.send(head.worst.paced_tokens, time.monotonic())
 
-    def free_slot(self) -> None:
-        self._free += 1
+    def free_slot(self, call: Call) -> None:
+        self.slots_taken -= 1
+        self._slots_of[call.session] -= 1
+        if not self._slots_of[call.session]:
+            del self._slots_of[call.session]
 
     def drop(self, session: Session) -> deque[Call]:
         dropped = self._queues.pop(session, deque())
-        session.queued -= len(dropped)
+        for call in dropped:
+            call.count_as_waiting(-1)
         return dropped
+
+    async def close(self) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+        await self.client.close()
+
+    def _hold_back(self, seconds: float) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+        self._alarm = asyncio.get_running_loop().call_later(seconds, self._on_room)
+        for head in self.heads():
+            head.count_as_waiting(-1)
+            head.throttled = True
+            head.count_as_waiting(1)

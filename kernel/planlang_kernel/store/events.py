@@ -3,6 +3,7 @@
 import time
 from sqlite3 import Connection
 
+from planlang_proto.secrets import redact
 from planlang_proto.v1.run_pb2 import Event
 
 _ADD = """
@@ -15,8 +16,20 @@ _ADD = """
 
 def add(db: Connection, run_id: str, event: Event, once: str = "") -> None:
     """Dropped if the run has an event under `once` already."""
+    _redact(event)
     values = {"run": run_id, "time": time.time(), "once": once or None, "body": event.SerializeToString()}
     db.execute(_ADD, values)
+
+
+def _redact(event: Event) -> None:
+    for part, names in (
+        (event, ("phase", "log")),
+        (event.status, ("message",)),
+        (event.worker, ("label", "phase", "failure")),
+    ):
+        for name in names:
+            if text := getattr(part, name):
+                setattr(part, name, redact(text))
 
 
 def page(db: Connection, run_id: str, after: int, size: int) -> list[Event]:

@@ -1,0 +1,127 @@
+"""One `[endpoints.NAME]` table, joined with its provider's row and the environment."""
+
+import json
+import re
+from collections.abc import Mapping
+from typing import Any
+from urllib.parse import urlencode, urlsplit
+
+from planlang_kernel.config.network import read_route
+from planlang_kernel.config.providers import PROVIDERS, recognise
+from planlang_kernel.config.table import Table
+from planlang_kernel.config.values import ConfigError, EndpointConfig, merged
+
+_KEYS = (
+    *("base_url", "provider", "api_key_env", "identity", "proxy", "ca_file"),
+    *("concurrency", "requests_per_minute", "tokens_per_minute"),
+    *("deadline_seconds", "retry_seconds", "breaker_failures"),
+    *("json_mode", "max_tokens_field", "auth_header", "query", "body", "out_of_money"),
+)
+_CAP_FIELDS = ("max_tokens", "max_completion_tokens")
+# These would change what is asked, or let a call cost more than was reserved.
+_RESERVED_FIELDS = ("model", "messages", "tools", "stream", "n", "best_of", "n_predict", *_CAP_FIELDS)
+
+
+def read_variable(environ: Mapping[str, str], name: str) -> str:
+    value = environ.get(name, "").strip()
+    if not value.isprintable():
+        raise ConfigError(f"{name} must be one line of text")
+    return value
+
+
+def read_request_fields(table: Table, key: str) -> str:
+    """Fields to add to every request, as JSON."""
+    fields = table.table(key)
+    for name in _RESERVED_FIELDS:
+        if name in fields.values:
+            hint = "; use max_output_tokens" if name in _CAP_FIELDS else ""
+            raise fields.error(name, f"can't be set, since planlang decides it{hint}")
+    try:
+        return json.dumps(fields.values, sort_keys=True, allow_nan=False, default=float)
+    except (TypeError, ValueError):
+        raise table.error(key, "must hold only what JSON can: no dates, inf or nan") from None
+
+
+def read_endpoint(name: str, table: Table, environ: Mapping[str, str]) -> EndpointConfig | None:
+    """None for `default`, if nothing gives it a URL."""
+    if "api_key" in table.values:
+        raise table.error("api_key", "can't be in the file: name the key's variable in api_key_env")
+    table.allow_only(*_KEYS)
+    named_variable = table.text("api_key_env")
+    if named_variable and not re.fullmatch(r"[A-Za-z_]\w*", named_variable, re.ASCII):
+        raise table.error("api_key_env", "must be the name of an environment variable, not the key itself")
+
+    file_url = table.text("base_url")
+    shell_url = read_variable(environ, "LLM_BASE_URL") if name == "default" else ""
+    if not file_url and name != "default":
+        raise table.error("base_url", "is missing")
+    if not file_url and not shell_url:
+        return None
+    parts = _split_url(file_url or shell_url)
+    if parts is None:
+        problem = "must be an http or https URL without a password, such as https://api.openai.com/v1"
+        raise table.error("base_url", problem) if file_url else ConfigError(f"LLM_BASE_URL {problem}")
+    base_url, query = parts
+
+    # LLM_API_KEY belongs to LLM_BASE_URL, and must not go to another address that the file names.
+    takes_shell_key = name == "default" and (not shell_url or _split_url(shell_url) == parts)
+    variable = named_variable or ("LLM_API_KEY" if takes_shell_key else None)
+    key = read_variable(environ, variable) if variable else ""
+    if not key.isascii():
+        raise ConfigError(f"{variable} holds a character that can't be part of a key")
+
+    provider = PROVIDERS[table.text("provider", PROVIDERS) or recognise(base_url)]
+    auth_header = table.text("auth_header") or provider.auth_header
+    if not re.fullmatch(r"[\w-]+", auth_header, re.ASCII):
+        raise table.error("auth_header", 'must be the name of a header, such as "api-key"')
+    body: dict[str, Any] = merged(provider.body, json.loads(read_request_fields(table, "body")))
+    out_of_money = table.texts("out_of_money")
+    return EndpointConfig(
+        name=name,
+        base_url=base_url,
+        query="&".join(filter(None, (query, _read_query(table)))),
+        identity=table.text("identity") or base_url,
+        key_variable=variable,
+        key_required=named_variable is not None,
+        key=key,
+        route=read_route(table, base_url, environ),
+        concurrency=table.count("concurrency", largest=4096) or 32,
+        requests_per_minute=table.count("requests_per_minute"),
+        tokens_per_minute=table.count("tokens_per_minute"),
+        deadline_seconds=_seconds(table, "deadline_seconds", 86_400) or 600,
+        retry_seconds=_seconds(table, "retry_seconds", 60) or 0.5,
+        breaker_failures=table.count("breaker_failures") or 20,
+        provider=provider,
+        json_mode=table.text("json_mode", ("prompt", "object", "schema")) or provider.json_mode,
+        max_tokens_field=table.text("max_tokens_field", _CAP_FIELDS) or provider.max_tokens_field,
+        auth_header=auth_header,
+        # TOML has no null, so an empty text is how to take away one of the provider's fields.
+        body={name: value for name, value in body.items() if value != ""},
+        out_of_money=provider.out_of_money if out_of_money is None else out_of_money,
+    )
+
+
+def _seconds(table: Table, key: str, largest: int) -> float | None:
+    seconds = table.amount(key, largest)
+    if seconds == 0:
+        raise table.error(key, "must be above 0")
+    return float(seconds) if seconds else None
+
+
+def _read_query(table: Table) -> str:
+    query = table.table("query")
+    return urlencode({name: query.text(name) for name in query.values})
+
+
+def _split_url(url: str) -> tuple[str, str] | None:
+    """The base URL in its one spelling, and its query. None if it is no usable URL."""
+    try:
+        parts = urlsplit(url)
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.port == 0:
+            return None
+    except ValueError:
+        return None
+    if "@" in parts.netloc or " " in url:
+        return None
+    path = parts.path.rstrip("/").removesuffix("/chat/completions").rstrip("/")
+    return f"{parts.scheme}://{parts.netloc.lower()}{path}", parts.query

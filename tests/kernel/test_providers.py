@@ -1,0 +1,141 @@
+"""The table of providers. No test here sends anything to one."""
+
+import json
+
+import pytest
+
+from planlang_kernel.config import ConfigError, load_config
+from planlang_kernel.config.settings import make_settings
+from planlang_kernel.endpoints.outcomes import Trouble
+from planlang_kernel.endpoints.reply import read_reply
+from planlang_kernel.endpoints.request import request_body
+from tests.kernel.driver import KEY, question, write_config
+from tests.support.endpoint import error
+
+PRICES = "price_per_million_input = 1\nprice_per_million_output = 2\nmax_output_tokens = 100\n"
+FORMAT = {"type": "json_schema", "json_schema": {"name": "answer", "schema": {}}}
+OPENAI, DASHSCOPE = "https://api.openai.com/v1", "https://dashscope-intl.aliyuncs.com/compatible-mode/v1"
+
+
+@pytest.fixture
+def load(tmp_path):
+    def load(url="http://localhost:1/v1", endpoint="", model=""):
+        return load_config(write_config(tmp_path, url, endpoint=endpoint, model=PRICES + model), {})
+
+    return load
+
+
+@pytest.mark.parametrize(
+    ("url", "endpoint", "model", "fields"),
+    [
+        (OPENAI, "", "", {"max_completion_tokens": 100, "service_tier": "default"}),
+        (OPENAI, 'max_tokens_field = "max_tokens"\nbody = {service_tier = ""}', "", {"max_tokens": 100}),
+        ("https://mine.openai.azure.com/openai/v1", "", "", {"max_completion_tokens": 100}),
+        ("https://api.openai.com.example/v1", "", "", {"max_tokens": 100}),
+        ("https://api.deepseek.com", "", "", {"max_tokens": 100}),
+        ("http://localhost:11434/v1", "", "", {"max_tokens": 100, "response_format": FORMAT}),
+        ("http://localhost:1/v1", 'provider = "vllm"', "", {"max_tokens": 100, "response_format": FORMAT}),
+        (DASHSCOPE, "", "", {"max_tokens": 100, "enable_thinking": False}),
+        (
+            DASHSCOPE,
+            "",
+            "params = {enable_thinking = true, thinking_budget = 70}",
+            {"max_tokens": 30, "enable_thinking": True, "thinking_budget": 70},
+        ),
+        (
+            "https://openrouter.ai/api/v1",
+            "body = {plugins = []}",
+            'params = {provider = {sort = "price"}}',
+            {
+                "max_tokens": 100,
+                "plugins": [],
+                "provider": {
+                    "require_parameters": True,
+                    "sort": "price",
+                    "max_price": {"prompt": 1, "completion": 2},
+                },
+            },
+        ),
+    ],
+)
+def test_each_provider_gets_its_own_fields(load, url, endpoint, model, fields):
+    config = load(url, endpoint, model)
+    worker, asked = make_settings(config).models["worker"], question("q", schema_json="{}")
+    body = request_body(config.models["worker"].endpoint, worker, asked, "USD")
+    assert body == {"model": "m", "messages": [{"role": "user", "content": "q"}], **fields}
+
+
+def test_azure_gets_its_header_and_query(start, endpoint):
+    kernel = start(endpoint='provider = "azure"\nquery = {api-version = "2026-01 x"}')
+    kernel.create().ask(["q"]).wait(1).finish()
+    [request] = endpoint.requests
+    assert request.path.endswith("/completions?api-version=2026-01+x")
+    assert request.headers["api-key"] == KEY and "authorization" not in request.headers
+
+
+@pytest.mark.parametrize(
+    ("provider", "response", "trouble", "advice"),
+    [
+        ("openai", error(429, code="insufficient_quota"), Trouble.OUT_OF_QUOTA, "add credit"),
+        ("dashscope", error(429, code="insufficient_quota"), Trouble.THROTTLED, ""),
+        ("anthropic", error(429), Trouble.OUT_OF_QUOTA, ""),
+        ("anthropic", error(429, headers={"retry-after": "5"}), Trouble.THROTTLED, ""),
+        ("anthropic", error(400, "Your credit balance is too low"), Trouble.OUT_OF_QUOTA, ""),
+        ("openrouter", error(402, headers={"retry-after": "5"}), Trouble.THROTTLED, ""),
+        ("openrouter", error(403, "Your input was flagged"), Trouble.FINAL, ""),
+        ("gemini", error(400, "API key not valid."), Trouble.MISCONFIGURED, "LLM_API_KEY"),
+        ("gemini", error(404), Trouble.MISCONFIGURED, "/v1beta/openai"),
+        ("gemini", error(429, "Please retry in 7200.5s."), Trouble.OUT_OF_QUOTA, "120 minutes"),
+        ("deepseek", error(400, "Model Not Exist"), Trouble.MISCONFIGURED, "model's name"),
+        ("generic", error(400, "Unsupported parameter: 'max_tokens'"), Trouble.MISCONFIGURED, "tokens_field"),
+        ("openai", error(400, "Unsupported value: 'temperature'"), Trouble.MISCONFIGURED, "params"),
+        ("openai", error(429, "Request too large for m"), Trouble.TOO_LONG, "context_tokens"),
+        ("llama.cpp", error(400, code="exceed_context_size_error"), Trouble.TOO_LONG, "--ctx-size"),
+        ("llama.cpp", error(503, "Loading model"), Trouble.THROTTLED, ""),
+        ("vllm", error(400, f"bad input: {'x' * 300} insufficient funds"), Trouble.FINAL, ""),
+        ('generic"\nout_of_money = ["no_coins"]\n#', error(400, "No coins"), Trouble.OUT_OF_QUOTA, ""),
+    ],
+)
+def test_an_error_means_what_it_does_at_its_provider(load, provider, response, trouble, advice):
+    config = load(endpoint=f'provider = "{provider}"').models["worker"].endpoint
+    body = json.dumps(response.body).encode()
+    fault = read_reply(config, question("q"), response.status, response.headers, body)
+    assert fault.trouble is trouble and advice in fault.message
+
+
+def test_a_schema_that_the_server_cannot_enforce_is_left_to_the_prompt(start, endpoint):
+    refusal = error(400, "JSON schema conversion failed")
+    endpoint.answer = lambda request: refusal if "response_format" in request.body else "ok"
+    kernel = start(endpoint='provider = "llama.cpp"\nconcurrency = 1\nretry_seconds = 0.001')
+    run = kernel.create().ask(["a", "b"], schema_json="{}").wait(2).finish()
+    assert [reply.answer.text for reply in run.replies.values()] == ["ok", "ok"] and len(
+        endpoint.requests
+    ) == 3
+
+
+def test_input_is_priced_at_the_cache_write_rate(load):
+    settings = make_settings(load(model="price_per_million_cache_write = 1.25"))
+    assert settings.models["worker"].price_per_million_input == "1.25"
+
+
+def test_a_dearer_tier_has_no_list_price(tmp_path):
+    path = tmp_path / "planlang.toml"
+    path.write_text('[models.worker]\nparams = {service_tier = "priority"}')
+    config = load_config(path, {"LLM_BASE_URL": OPENAI, "LLM_MODEL": "gpt-4o-mini"})
+    assert make_settings(config).unit == "calls"
+
+
+@pytest.mark.parametrize(
+    ("setting", "message"),
+    [
+        ('provider = "olama"', "did you mean ollama?"),
+        ("body = {max_tokens = 9}", "body.max_tokens can't be set"),
+        ('auth_header = "a: b"', "must be the name of a header"),
+        ("out_of_money = 402", "must be a list of texts"),
+        ("query = {v = 1}", "query.v must be one line of text"),
+        ("retry_seconds = 0", "must be above 0"),
+    ],
+)
+def test_a_faulty_override_is_named(load, setting, message):
+    with pytest.raises(ConfigError, match=message):
+        load(endpoint=setting)
