@@ -7,6 +7,7 @@ from collections.abc import Callable, Sequence
 
 from planlang.context import Context
 from planlang.cost import Bounds, Cost, Range
+from planlang.domain.forks import looks_in
 from planlang.domain.functions import Native
 from planlang.domain.meters import IDLE
 from planlang.domain.sequences import Runs
@@ -29,7 +30,7 @@ _EVALUATORS = expressions.EVALUATORS
 
 def analyse(tree: ast.Module, scopes: Scopes, context: Context, reporter: Reporter) -> Cost:
     """Reports what it finds. After an error, the cost means nothing."""
-    walker = _Walker(scopes, context)
+    walker = _Walker(tree, scopes, context)
     try:
         walker.execute(tree.body)
     except (TooComplex, RecursionError):
@@ -61,7 +62,7 @@ def analyse(tree: ast.Module, scopes: Scopes, context: Context, reporter: Report
 
 
 class _Walker(Machine):
-    def __init__(self, scopes: Scopes, context: Context) -> None:
+    def __init__(self, tree: ast.Module, scopes: Scopes, context: Context) -> None:
         work = context.work
         inputs = 0 if work is None else len(work.paths) if isinstance(work, Folder) else len(work.rows)
         super().__init__(scopes, context, _BASE_STEPS + _STEPS_PER_INPUT * min(inputs, _MOST_INPUTS))
@@ -69,11 +70,16 @@ class _Walker(Machine):
         available = words_for(work.kind if work else None) if work or context.work_known else everything
         self._words = {word.name: word for word in available}
         self._outer: dict[str, Value | None] = {}
+        self._looks = looks_in(tree)
 
     def evaluate(self, node: ast.expr) -> Value:
         self.store.steps += 1
         evaluator = _EVALUATORS.get(type(node))
-        return evaluator(self, node) if evaluator else VOID
+        value = evaluator(self, node) if evaluator else VOID
+        if value.refs:
+            for fork in self.forks:
+                fork.note_read(value, self._looks.get(node, "into"))
+        return value
 
     def execute(self, block: Sequence[ast.stmt]) -> bool:
         return statements.execute(self, block)

@@ -1,50 +1,105 @@
-"""Runs a plan in plain CPython, one call after another, with the simulated model's answers.
+"""Runs a plan in plain CPython, with a simulated model's answers.
 
-The words are written afresh from the language reference, so that this is a second opinion on the runtime.
+The words are written afresh from the language reference, so that this is a second opinion on the runtime
+and on the analyser. Each public method is a word.
 """
 
 import inspect
 import json
-from collections import Counter
+import sys
+from collections import Counter, defaultdict
 from decimal import Decimal
+from functools import partial
 
+from greenlet import getcurrent, greenlet
+
+from planlang.prices import Rates
+from planlang.words.files.contract import SCHEMAS
 from planlang.work import Folder
-from tests.support import model
+from tests.support.moods import Steady
 
-PRICE = Decimal("0.2")
+ROLES = ("lead", "worker", "judge", "fast")
+PER_CALL = dict.fromkeys(ROLES, Rates(per_call=Decimal("0.2")))
+PLAN_FILE = "<plan>"
+_SEVERITIES = ("high", "medium", "low", "unranked")
 
 
 class Oracle:
-    def __init__(self, files, budget, args=None, rows=()):
-        self.folder, self.left, self.args = Folder(files), Decimal(budget), args or {}
-        self.rows = [dict(row) for row in rows]
-        self.agents = 0
+    def __init__(self, files, budget, args=None, rows=(), model=None, rates=PER_CALL):
+        self.folder = files if isinstance(files, Folder) else Folder(files)
+        self.left, self.args, self.rows = Decimal(budget), args or {}, [dict(row) for row in rows]
+        self.used = defaultdict(Counter)
+        """Agents, calls and money, under `("total", None)`, `("phases", title)` and so on."""
+        self._model, self._rates, self._phase, self._failures = model or Steady(), rates, "", 0
+
+    @property
+    def agents(self):
+        return self.used["total", None]["agents"]
 
     def run(self, plan):
         names = {name: getattr(self, name) for name in dir(self) if not name.startswith("_")}
-        names |= {"work": self.folder.paths, "LENSES": ["boundaries", "logic", "state"]}
-        exec(plan, names)
-        return json.loads(json.dumps(names["result"]))
+        names |= {"work": list(self.folder.paths), "LENSES": ["boundaries", "logic", "state"]}
+        names |= {"MODELS": list(ROLES), "SCHEMAS": SCHEMAS}
+        exec(compile(plan, PLAN_FILE, "exec"), names)
+        return without_sources(json.loads(json.dumps(names["result"])))
 
-    def _pay(self, workers):
-        self.agents += workers
-        self.left -= workers * PRICE
+    def _line(self):
+        frame = sys._getframe()
+        while frame and frame.f_code.co_filename != PLAN_FILE:
+            frame = frame.f_back
+        return frame.f_lineno if frame else getcurrent().line
 
-    def agent(self, prompt="", *, schema=None, data=None, **_):
-        self._pay(1)
+    def _wait(self):
+        if hasattr(getcurrent(), "line"):
+            own = self.left, self._failures, self._phase
+            getcurrent().parent.switch()
+            self.left, self._failures, self._phase = own
+
+    def _work(self, role, shown, has_schema=True):
+        """Bills one worker, at a token for each byte that the plan shows it. False if it fails."""
+        self._wait()
+        self._model.line = line = self._line()
+        rates, failed = self._rates[role], self._model.fails()
+        calls = 1 + (has_schema and self._model.repairs())
+        money = calls * rates.price(len(shown.encode()), 0 if failed else rates.max_output_tokens)
+        for part in (("total", None), ("phases", self._phase), ("models", role), ("lines", line)):
+            self.used[part].update(agents=1, calls=calls, money=money)
+        self.left -= money
+        self._failures += failed
+        return not failed
+
+    def agent(self, prompt="", *, schema=None, data=None, model="worker", system="", phase=None, **_):
         texts = [prompt] if prompt else []
         if data is not None:
             texts.append(data if isinstance(data, str) else json.dumps(data, ensure_ascii=False))
-        return model.value("\n\n".join(texts), schema)
+        question, outer = "\n\n".join(texts), self._phase
+        self._phase = outer if phase is None else str(phase)
+        answered = self._work(model, system + question, schema is not None)
+        self._phase = outer
+        return self._model.value(question, schema) if answered else None
 
     def parallel(self, thunks):
-        start, spent, results = self.left, 0, []
-        for thunk in list(thunks):
-            self.left = start
-            results.append(thunk())
-            spent += start - self.left
-        self.left = start - spent
-        return results
+        """Each thunk has a phase, a budget and failures of its own. The model says which goes on next."""
+        start, failures, phase, line = self.left, self._failures, self._phase, self._line()
+
+        def run(thunk):
+            self.left, self._failures, self._phase = start, 0, phase
+            return thunk(), start - self.left, self._failures
+
+        waiting = [(index, greenlet(partial(run, thunk))) for index, thunk in enumerate(thunks)]
+        ended = {}
+        while waiting:
+            index, thunk = waiting.pop(self._model.next_thunk(len(waiting)))
+            thunk.line = line
+            outcome = thunk.switch()
+            if thunk.dead:
+                ended[index] = outcome
+            else:
+                waiting.insert(0, (index, thunk))
+                self._wait()
+        self.left, self._phase = start - sum(spent for _, spent, _ in ended.values()), phase
+        self._failures = failures + sum(failed for *_, failed in ended.values())
+        return [ended[index][0] for index in sorted(ended)]
 
     def pipeline(self, items, *stages):
         def carry(index, item):
@@ -58,7 +113,7 @@ class Oracle:
         return self.parallel([lambda pair=pair: carry(*pair) for pair in enumerate(items)])
 
     def phase(self, title):
-        pass
+        self._phase = str(title)
 
     def log(self, message):
         pass
@@ -67,7 +122,7 @@ class Oracle:
         return float(self.left)
 
     def price(self, model="worker"):
-        return float(PRICE)
+        return float(self._rates[model].nominal_price)
 
     def batches(self, items, size):
         items = list(items)
@@ -88,14 +143,22 @@ class Oracle:
     def read(self, path):
         return self.folder.texts[path]
 
-    def scan(self, shard, lens="general", sample=0, model_role="worker", max_findings=10, **_):
-        self._pay(1 if shard else 0)
-        found = model.findings([self.folder.span(entry)[:2] for entry in shard], lens)
-        return (
-            found
-            if len(found) <= max_findings
-            else sorted(found, key=lambda f: -f["confidence"])[:max_findings]
-        )
+    def locate(self, path, quote):
+        lines = ["".join(line.split()) for line in self.folder.texts.get(path, "").split("\n")]
+        wanted = "".join(quote.split())
+        offset = "".join(lines).find(wanted) if wanted else -1
+        for number, line in enumerate(lines, 1):
+            if 0 <= offset < len(line):
+                return number
+            offset -= len(line)
+        return None
+
+    def scan(self, shard, lens="general", sample=0, model="worker", max_findings=10):
+        shard = list(shard)
+        if not (shard and self._work(model, self.render(shard) if self._rates[model].by_token else "")):
+            return []
+        found = self._model.findings([self.folder.span(entry) for entry in shard], lens, max_findings)
+        return [{**finding, "source": "a worker"} for finding in found]
 
     def key_of(self, finding):
         return f"{finding['file']}::{finding['function']}"
@@ -109,12 +172,12 @@ class Oracle:
             best[place] = {**winner, "reports": held["reports"] + finding.get("reports", 1)}
         return [best[place] for place in sorted(best)]
 
-    def check(self, findings, sample=0, **_):
-        findings = list(findings)
-        self._pay(-(-len(findings) // 8))
+    def check(self, findings, sample=0, model="judge", with_evidence=True):
         return [
-            {"key": self.key_of(f), "real": model.is_real(f["file"], f["line"]), "reason": "so"}
-            for f in findings
+            {"key": self.key_of(f), "real": self._model.verdict(f) if answered else None, "reason": "so"}
+            for batch in self.batches(findings, 8)
+            for answered in [self._work(model, "")]
+            for f in batch
         ]
 
     def vote(self, findings, verdicts, need=2):
@@ -122,40 +185,48 @@ class Oracle:
         return [{**f, "votes": votes[self.key_of(f)]} for f in findings if votes[self.key_of(f)] >= need]
 
     def evidence(self, finding):
-        return {"call": finding["failing_call"], "got": "", "text": "", "status": "not run"}
+        text = "Not run: running code is off."
+        return {"call": finding["failing_call"], "got": "", "text": text, "status": "not run"}
 
-    def report(self, findings, **_):
+    def report(self, findings, model="lead"):
         groups = self.batches(findings, 200)
-        self._pay(len(groups))
         bugs = [
-            {**finding, "severity": level}
-            for n, level in enumerate(["high", "medium", "low"])
+            {**finding, "severity": self._model.severity(index) if answered else "unranked"}
             for group in groups
-            for finding in group[n::3]
+            for answered in [self._work(model, "")]
+            for index, finding in enumerate(group)
         ]
+        bugs.sort(key=lambda bug: _SEVERITIES.index(bug["severity"]))
         summary = "\n\n".join(["Some bugs."] * len(groups)) or "There are no findings to report."
-        return {"bugs": bugs, "summary": summary, "left_out": 0}
+        return {"bugs": bugs, "summary": summary, "left_out": sum(b["severity"] == "unranked" for b in bugs)}
 
-    def ask_each(self, items, prompt, *, schema, batch=20, **_):
-        items = list(items)
-        self._pay(len(self.batches(items, batch)))
-        return [model.item_value(prompt, item, schema) for item in items]
-
-    def combine(self, items, prompt, *, schema=None, group=20, **_):
-        merged = [
-            self.agent(prompt, schema=schema, data="\n".join(json.dumps(x, ensure_ascii=False) for x in part))
-            for part in self.batches(items, group)
+    def ask_each(self, items, prompt, *, schema, batch=20, model="worker", sample=0):
+        return [
+            self._model.value(prompt + json.dumps(item), schema) if answered else None
+            for part in self.batches(items, batch)
+            for answered in [self._work(model, prompt + json.dumps(part, ensure_ascii=False))]
+            for item in part
         ]
-        if len(merged) > 1:
-            return self.combine(merged, prompt, schema=schema, group=group)
-        return merged[0] if merged else None
+
+    def combine(self, items, prompt, *, schema=None, group=20, model="worker"):
+        failures = self._failures
+        texts = ["\n".join(json.dumps(x, ensure_ascii=False) for x in p) for p in self.batches(items, group)]
+        merged = [self.agent(prompt, schema=schema, data=text, model=model) for text in texts]
+        if not merged or self._failures > failures:
+            return None
+        return (
+            self.combine(merged, prompt, schema=schema, group=group, model=model) if merged[1:] else merged[0]
+        )
 
     def review_loop(self, draft, review, revise, rounds=2):
-        for done in range(rounds):
-            if not (objection := review(draft)):
-                return {"value": draft, "rounds": done + 1, "stop_reason": "completed"}
-            if (revised := revise(draft, objection)) is None:
-                return {"value": draft, "rounds": done + 1, "stop_reason": "model_error"}
+        failures = self._failures
+        for done in range(1, rounds + 1):
+            objection = review(draft)
+            if self._failures == failures and not objection:
+                return {"value": draft, "rounds": done, "stop_reason": "completed"}
+            revised = revise(draft, objection) if self._failures == failures else None
+            if revised is None or self._failures > failures:
+                return {"value": draft, "rounds": done, "stop_reason": "model_error"}
             draft = revised
         return {"value": draft, "rounds": rounds, "stop_reason": "max_iterations"}
 

@@ -169,6 +169,7 @@ def dict_(site: Site, source: Value, fields: Value) -> Value:
 
 def sum_(site: Site, iterable: Value, start: Value) -> Value:
     m, where, runs = site.m, site.at("iterable"), site.items("iterable")
+    runs = listed(m, runs) if any(run.part for run in runs) else runs
     m.store.steps += len(runs)
     item = present_items(m, any_item(runs), where, "`sum` can't add `None`")
     if start.refs:

@@ -206,7 +206,8 @@ def _narrow_number(m: Machine, node: ast.expr, value: Value, lo: float, hi: floa
         # After the branch the list itself may be long again, while a variable that still holds it is not.
         match node:
             case ast.Call(args=[ast.Name() as name]) if hi < INF and m.scopes.variable_of(name):
-                caps = tuple(Cap(cell, then, hi) for cell, then in tag.cells)
+                raced = {cell for fork in m.forks for cell in fork.raced}
+                caps = tuple(Cap(cell, then, hi) for cell, then in tag.cells if cell not in raced)
                 narrow(m, name, (held := read(m, name)).but(caps=held.caps + caps))
             case ast.Name() if hi < INF and tag.sole:
                 for variable, held in list(m.frame.content.variables.items()):

@@ -15,7 +15,7 @@ from planlang.domain.values import NONE, VOID, Value, known
 from planlang.flow import calls
 from planlang.flow.collections import add_members, as_dict, merge_into
 from planlang.flow.conditions import choose, short_circuit, stored_test
-from planlang.flow.iteration import items
+from planlang.flow.iteration import fresh_generator, items
 from planlang.flow.machine import Machine
 from planlang.flow.methods import method
 from planlang.flow.operators import binary, unary
@@ -103,9 +103,13 @@ def _clauses(
                 return NONE if clause(index + 1, m.evaluate(node.generators[index + 1].iter)) else None
             return NONE if produce() else None
 
+        def over(runs: Runs) -> bool:
+            return turns(m, node, generator.target, runs, lambda: passed() is not None)
+
+        if not partly and (inner := fresh_generator(iterable)):
+            return stream(m, inner, lambda item: over([Run(item)]))
         runs = items(m, iterable, generator.iter, wholly=not partly)
-        runs = blurred(runs, total(runs).or_fewer()) if partly else runs
-        return turns(m, node, generator.target, runs, lambda: passed() is not None)
+        return over(blurred(runs, total(runs).or_fewer()) if partly else runs)
 
     scope, outer = m.scopes.opened_by[node], m.frame
     m.frame = m.store.new(Frame(scope, {}, parent), scope)

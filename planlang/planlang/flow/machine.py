@@ -9,6 +9,7 @@ from dataclasses import dataclass, field
 from typing import Any, Literal, NamedTuple
 
 from planlang.context import Context
+from planlang.domain.forks import Fork
 from planlang.domain.functions import Frame, Turn
 from planlang.domain.inspecting import json_size, sole
 from planlang.domain.sequences import Runs, Seq
@@ -44,16 +45,6 @@ class Target:
     arrivals: list[tuple[Path, Value]] = field(default_factory=list)
     only: Value | None = None
     """What the jump brought, if no other path exists."""
-
-
-@dataclass(eq=False)
-class Fork:
-    """A `parallel` or `pipeline` that is under way."""
-
-    clock: int
-    thunk: int = 0
-    writers: dict[Cell, int] = field(default_factory=dict)
-    shared_write: Located | None = None
 
 
 class Machine(ABC):
@@ -139,9 +130,8 @@ class Machine(ABC):
             cell.resizes += resizes
             self.edits += 1
             self._grow_limits(cell, field)
-            for fork in self.forks if certain else ():
-                if cell.born <= fork.clock and fork.writers.setdefault(cell, fork.thunk) != fork.thunk:
-                    fork.shared_write = fork.shared_write or node
+            for fork in self.forks:
+                fork.note_write(cell, certain, node)
             yield cell, certain
 
     def each(self, ways: Iterable[Callable[[], Value | None]], cause: Cause | None = None) -> Value | None:

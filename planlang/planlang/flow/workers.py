@@ -4,6 +4,7 @@ from __future__ import annotations
 
 from collections.abc import Callable, Hashable
 
+from planlang.domain.forks import Fork
 from planlang.domain.inspecting import concrete, json_size, printed_size, sole
 from planlang.domain.sequences import Runs, total
 from planlang.domain.spans import INF, ZERO, Span
@@ -12,7 +13,6 @@ from planlang.flow.accounts import STANDARD_ROLES
 from planlang.flow.answers import AnswerType
 from planlang.flow.calls import doubt_at
 from planlang.flow.loops import mapped
-from planlang.flow.machine import Fork
 from planlang.flow.schemas import as_json, fault_in
 from planlang.flow.site import Site
 from planlang.reporter import quoted
@@ -104,10 +104,16 @@ def fork(site: Site, runs: Runs, thunk: Callable[[Value], Value]) -> Runs:
 
     m.forks.append(this)
     results = mapped(m, runs, run, site.node)
-    if this.shared_write and total(runs).hi > 1:
-        # They were walked one after another, but each may see what any other has done so far.
+    several, any_order = total(runs).hi > 1, False
+    while several and ((races := this.races() - this.raced) or (this.written_by_several() and not any_order)):
+        # They were walked one after another, but each may see what any other has done so far. What can
+        # change under a thunk's hands counts as many objects, so that no write to it or test of it is final.
         take_back()
-        results = mapped(m, runs, run, site.node, at_once=True)
+        this.raced |= races
+        for cell in races:
+            cell.many = True
+        results, any_order = mapped(m, runs, run, site.node, at_once=True), True
+    if several and this.shared_write:
         message = "Parallel thunks change this shared collection, in an order that differs from run to run."
         m.warn(
             this.shared_write, "shared-state", message, "Have each thunk return its value, and collect those."

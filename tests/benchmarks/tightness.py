@@ -1,0 +1,61 @@
+"""Ceilings against the most workers that a model can cause: `uv run python -m tests.benchmarks.tightness`.
+
+The worst case is searched for, by running each sample plan in the oracle. A search can only fall short of
+it, so the true ratios are at most these.
+"""
+
+import math
+import statistics
+
+from planlang.checker import check
+from tests.language.plans import SAMPLES, context_of, plans_in, read
+from tests.support.moods import HABITS, Moody
+from tests.support.oracle import Oracle
+
+
+def most_workers(plan, context):
+    """From each of a few moods, changes one habit at a time for as long as that starts more workers."""
+    work = context.work
+    files = work if work.kind == "files" else {}
+    rows = [] if files else [dict(zip(work.columns, row, strict=True)) for row in work.rows]
+
+    def run(usual, habits):
+        model = Moody(0, usual, habits=habits, names=files.paths if files else ())
+        oracle = Oracle(files, context.budget, rows=rows, model=model)
+        oracle.run(plan)
+        return oracle.agents, list(model.choices)
+
+    ceiling, best = check(plan, context).cost.total.agents.max, 0
+    for usual in ("most", "in turn", "mostly most", "random"):
+        habits, before = {}, -1
+        most, points = run(usual, habits)
+        while before < most < ceiling:
+            before = most
+            for point, habit in [(point, habit) for point in points for habit in HABITS]:
+                if most < ceiling and (tried := run(usual, habits | {point: habit}))[0] > most:
+                    (most, points), habits[point] = tried, habit
+        if (best := max(best, most)) >= ceiling:
+            break
+    return best
+
+
+def main():
+    ratios = []
+    for path in plans_in(SAMPLES / "valid"):
+        plan = read(path)
+        ceiling = check(plan, context_of(plan)).cost.total.agents.max
+        assert ceiling is not None, f"{path.stem} has no ceiling"
+        reached = most_workers(plan, context_of(plan))
+        assert reached <= ceiling, f"{path.stem} started {reached} workers, above its ceiling of {ceiling}"
+        ratios.append(ceiling / reached)
+        print(f"{ratios[-1]:6.2f}  ceiling {ceiling:5}  reached {reached:5}  {path.stem}", flush=True)
+    ratios.sort()
+    median, nine_in_ten = statistics.median(ratios), ratios[math.ceil(0.9 * len(ratios)) - 1]
+    print(f"{len(ratios)} plans, {ratios.count(1)} exact: median {median:.2f},", end=" ")
+    print(f"nine in ten within {nine_in_ten:.2f}, loosest {ratios[-1]:.2f}")
+    assert median <= 1.1
+    assert nine_in_ten <= 2
+
+
+if __name__ == "__main__":
+    main()

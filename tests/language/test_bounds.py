@@ -1,0 +1,75 @@
+"""Generated plans, run in CPython with moody models, against what the analyser said of them."""
+
+from decimal import Decimal
+
+import pytest
+
+from planlang.checker import check
+from planlang.context import Context
+from planlang.prices import Rates
+from planlang.work import Folder
+from tests.support.generated import BUDGET, FILES, TooLarge, breaches, generated, kept_small
+from tests.support.moods import moods
+from tests.support.oracle import PER_CALL, ROLES, Oracle
+from tests.support.works import source_files
+
+FOLDER = Folder(FILES)
+PER_TOKEN = {
+    role: Rates(Decimal("0.01") * n, Decimal(300 + n), Decimal(1500), max_output_tokens=400)
+    for n, role in enumerate(ROLES)
+}
+FORMS = pytest.mark.parametrize(
+    "count", [12, pytest.param(600, marks=[pytest.mark.slow, pytest.mark.timeout(1800)])]
+)
+
+
+def checked_and_run(seed, rates, known=False):
+    """The plan, and its cost after every run has kept to it. No cost if it grew too large to run."""
+    plan = generated(seed, known=known)
+    checked = check(plan, Context(FOLDER, True, ROLES, {}, rates, BUDGET))
+    for model in moods(seed)[: 1 if known else None]:
+        oracle = Oracle(FOLDER, BUDGET, model=model, rates=rates)
+        try:
+            with kept_small():
+                oracle.run(plan)  # Any error of the plan's fails the test.
+        except TooLarge:
+            return plan, None
+        assert checked.ok, f"seed {seed}: {checked.diagnostics}\n{plan}"
+        if checked.cost.total.agents.max is None and not checked.cost.lines:
+            return plan, None
+        assert not breaches(checked.cost, oracle.used), f"seed {seed}\n{plan}"
+    return plan, checked.cost
+
+
+@FORMS
+@pytest.mark.parametrize("prices", ["per call", "per token"])
+def test_a_generated_plan_is_accepted_and_stays_within_its_bounds(prices, count):
+    rates = PER_TOKEN if prices == "per token" else PER_CALL
+    costs = [checked_and_run(f"{prices} {n}", rates)[1] for n in range(count)]
+    assert costs.count(None) <= count / 10
+
+
+@FORMS
+def test_floor_equals_ceiling_where_nothing_depends_on_answers(count):
+    outcomes = [checked_and_run(f"known {n}", PER_CALL, known=True) for n in range(count)]
+    inexact = [plan for plan, cost in outcomes if not cost or cost.total.agents.min != cost.total.agents.max]
+    # Only a long loop is summarised, which can blur what it leaves behind.
+    assert all("range(60)" in plan or "range(40)" in plan for plan in inexact), inexact
+    assert len(inexact) <= count / 50
+
+
+@pytest.mark.parametrize("stable", [True, False])
+def test_shards_of_an_unknown_size_stay_within_their_bounds(stable):
+    for files in (FILES, source_files(12, lines=30), {f"{n}.txt": "x" * 37 * n + "\n" for n in range(30)}):
+        folder = Folder(files)
+        for size in (1, 20, 45, 60, 90, 150, 400, 2000):
+            plan = f"""
+size = {size} + (agent("n", schema={{"type": "integer", "minimum": 0, "maximum": 9}}) or 0)
+parts = shards(size, stable={stable})
+parallel([lambda p=p: scan(p) for p in parts])
+result = parallel([lambda e=e: agent(e) for e in parts[0]])
+"""
+            lines = check(plan, Context(folder, True)).cost.lines
+            for parts in (folder.shards(size + more, stable) for more in range(10)):
+                assert lines[4].agents.min <= len(parts) <= lines[4].agents.max, size
+                assert max(map(len, parts)) <= lines[5].agents.max, size

@@ -1,0 +1,154 @@
+"""Well-typed plans from a seed, and their runs in the oracle."""
+
+import re
+import sys
+from contextlib import contextmanager
+from decimal import Decimal
+from random import Random
+from textwrap import indent
+
+from tests.support.grammar import COMPOUNDS, EXPRESSIONS, PREAMBLE, PROBES, STATEMENTS, VARIABLES
+from tests.support.oracle import PLAN_FILE
+
+FILES = {f"pkg{n % 2}/m{n}.py": f"def f{n}(x):\n    return x + {n}  # a b\n" * (1 + 2 * n) for n in range(5)}
+BUDGET = Decimal(150)
+_HOLE = re.compile(r"<([=+]?)([a-z]+)(\|?)>")
+_REBINDING = re.compile(r"(<=\w+>|\b(xs|ys|k)) [-+|&]?= ")
+_MOST_LINES, _MOST_BYTES = 20_000, 10_000
+
+
+def generated(seed, *, known=False, orderly=False):
+    """With `known`, nothing depends on answers. With `orderly`, nothing depends on the order of thunks."""
+    return _Writer(Random(seed), "?!" if known else "!" if orderly else "").plan()
+
+
+class _Writer:
+    def __init__(self, random, without):
+        def some(forms, share=0.6):
+            # Leaving many out makes those that remain meet each other more often.
+            allowed = [form for form in forms if not form.startswith(tuple(without))]
+            kept = [f for f in allowed[1:] if random.random() < (0.9 if f.startswith("?") else share)]
+            return [form.lstrip("?!") for form in allowed[:1] + kept]
+
+        self.random, self.names, self.helpers = random, 0, []
+        self.expressions = {kind: some(forms) for kind, forms in EXPRESSIONS.items()}
+        self.statements = some(STATEMENTS, random.choice([0.15, 0.6]))
+        self.answers = {
+            kind: [form[1:] for form in forms if form.startswith("?") and "?" not in without]
+            for kind, forms in EXPRESSIONS.items()
+        }
+
+    def plan(self):
+        scope = [(kind, name) for kind, names in VARIABLES.items() for name in names]
+        lines = [self.filled(PREAMBLE, scope, 0).rstrip()]
+        lines += [f"{name} = {value}" for names in VARIABLES.values() for name, value in names.items()]
+        for kind, name in scope:
+            if self.answers[kind] and self.random.random() < 0.5:
+                lines.append(f"{name} = {self.filled(self.random.choice(self.answers[kind]), scope, 1)}")
+        lines += [self.helper(scope) for _ in range(self.random.randrange(3))]
+        lines += [self.statement(scope, 3, ()) for _ in range(self.random.randint(2, 6))]
+        for kind, name in scope:
+            lines.append(f'[agent("last") for _ in {f"range({name})" if kind == "int" else name}]')
+        lines.append('[agent("last") for part in xss + list(groups.values()) for _ in part]')
+        lines.append('[agent("last") for count in ns + list(counts.values()) for _ in range(count)]')
+        lines.append(f"result = [{', '.join(name for kind, name in scope if kind != 'set')}, sorted(seen)]")
+        return "\n".join(lines) + "\n"
+
+    def helper(self, scope):
+        name, kind = self.name(), self.random.choice(["int", "strs"])
+        inner = [*scope, ("strs", "given"), ("int", "limit")]
+        body = f"{self.block(inner, 2, (f'return <{kind}>',))}\n    return {self.expression(kind, inner, 1)}"
+        self.helpers.append((kind, f"{name}(<strs>, <int>)"))
+        return f"def {name}(given, limit):{body}"
+
+    def block(self, scope, depth, jumps):
+        statements = [self.statement(scope, depth - 1, jumps) for _ in range(self.random.randint(1, 3))]
+        return "\n" + indent("\n".join(statements), "    ")
+
+    def statement(self, scope, depth, jumps):
+        roll, in_helper = self.random.random(), ("strs", "given") in scope
+        if depth > 0 and roll < 0.14 * depth:
+            form = self.random.choice(COMPOUNDS)
+        elif jumps and roll > 0.8:
+            form = f"if <bool>:\n    {self.random.choice(jumps)}"
+        elif self.helpers and 0.7 < roll < 0.8:
+            kind, call = self.random.choice(self.helpers)
+            form = call if in_helper else f"<={kind}> = {call}"
+        elif self.random.random() < 0.25:
+            form = self.random.choice(PROBES)
+        else:
+            forms = [form for form in self.statements if not (in_helper and _REBINDING.search(form))]
+            form = self.random.choice(forms or ["limit += 1"])
+        return self.filled(form, scope, self.random.choice([1, 1, 2]), jumps, depth)
+
+    def expression(self, kind, scope, depth):
+        names, forms = [name for its, name in scope if its == kind], self.expressions[kind]
+        if names and self.random.random() < (0.8 if depth <= 0 else 0.3):
+            return self.random.choice(names + names[-1:])
+        if depth <= 0 and (names or depth < -1):
+            forms = [form for form in forms if not _HOLE.search(form)] or forms[:1]
+        return self.filled(self.random.choice(forms), scope, depth - 1)
+
+    def filled(self, form, scope, depth, jumps=(), nesting=0):
+        new = [(kind, self.name()) for mark, kind, _ in _HOLE.findall(form) if mark == "+"]
+        unbound = iter(new)
+
+        def fill(hole):
+            mark, kind, outside = hole.groups()
+            seen = scope if outside else scope + new
+            if mark == "+":
+                return next(unbound)[1]
+            if mark == "=":
+                return self.random.choice([name for its, name in scope if its == kind])
+            if kind in ("block", "loop"):
+                return self.block(seen, nesting, jumps + ("break", "continue") * (kind == "loop"))
+            return self.expression(kind, seen, depth)
+
+        return _HOLE.sub(fill, form)
+
+    def name(self):
+        self.names += 1
+        return f"v{self.names}"
+
+
+class TooLarge(Exception):
+    """A generated plan may well double a list in every turn."""
+
+
+@contextmanager
+def kept_small():
+    lines = 0
+
+    def watch(frame, event, _):
+        nonlocal lines
+        if frame.f_code.co_filename != PLAN_FILE:
+            return None
+        lines += 1
+        if lines > _MOST_LINES:
+            raise TooLarge
+        if frame.f_code.co_name.startswith(("v", "<module")):
+            values = [frame.f_globals.get(name) for names in VARIABLES.values() for name in names]
+            if len(repr(values)) > _MOST_BYTES:
+                raise TooLarge
+        return watch
+
+    earlier = sys.gettrace()
+    sys.settrace(watch)
+    try:
+        yield
+    finally:
+        sys.settrace(earlier)
+
+
+def breaches(cost, used):
+    """Where a run has left its bounds. `used` is as the oracle keeps it."""
+    parts = {("total", None): cost.total}
+    for kind in ("phases", "models", "lines"):
+        parts |= {(kind, key): bounds for key, bounds in getattr(cost, kind).items()}
+    found = [f"{part} is missing" for part in used if part not in parts]
+    for part, bounds in parts.items():
+        for what in ("agents", "calls", "money"):
+            limits, amount = getattr(bounds, what), used[part][what]
+            if amount < limits.min or (limits.max is not None and amount > limits.max):
+                found.append(f"{part}: {amount} {what}, not {limits.min} to {limits.max}")
+    return found
