@@ -153,11 +153,15 @@ def _equal(got: Any, wanted: Any) -> bool:
             return len(got) == len(wanted) and all(map(_equal, got, wanted))
         if type(got) is dict:
             return got.keys() == wanted.keys() and all(_equal(got[key], wanted[key]) for key in got)
-        if type(got).__eq__ is object.__eq__ and hasattr(got, "__dict__") and not callable(got):
+        if _compares_by_identity(got) and hasattr(got, "__dict__") and not callable(got):
             return got is wanted or (
                 (repr(got) == repr(wanted) or " at 0x" in repr(got)) and _equal(vars(got), vars(wanted))
             )
     return bool(got == wanted)
+
+
+def _compares_by_identity(value: object) -> bool:
+    return not any("__eq__" in vars(kind) for kind in type(value).__mro__[:-1])
 
 
 def _is_exception(value: object) -> bool:

@@ -49,7 +49,10 @@ class Normaliser:
         """The paths are those that the program saw."""
         self._own = _Places({f"{work}/": "", str(work): ".", str(scratch): "..", temporary: "/tmp"})
         places = dict.fromkeys(toolchains().roots, "<toolchain>")
-        self._installed = _Places({os.path.expanduser("~"): "~", **places})  # noqa: PTH111
+        # A home such as /root names nobody, and is a likely value in a test.
+        if (home := os.environ.get("HOME", "").rstrip("/")).count("/") > 1:
+            places[home] = "~"
+        self._installed = _Places(places)
 
     def value(self, text: str) -> str:
         text = _CONTROLS.sub("", _ESCAPES.sub("", text).replace("\r\n", "\n").replace("\r", "\n"))
@@ -74,7 +77,7 @@ class _Places:
         choices = "|".join(
             re.escape(path) + ("" if path.endswith("/") else r"(?![\w-])") for path in longest_first
         )
-        self._pattern = re.compile(f"(?:(?<=file://)|{_PATH_START})({choices})")
+        self._pattern = re.compile(f"(?:(?<=file://)|{_PATH_START})({choices or '(?!)'})")
 
     def shorten(self, text: str) -> str:
         return self._pattern.sub(lambda found: self._names[found[1]], text)

@@ -147,7 +147,7 @@ def _read_outcomes(files: Files, ids: Sequence[str] | None, run: _Finished) -> l
         if xml and (reported := read_cases(xml, names)) is not None:
             cases += reported
             found, room = True, room - len(xml)
-    # A command that failed or was stopped without one failure to show hasn't reported on its tests.
+    # The report of a run that was stopped, or that failed before any test, would read as success.
     if not found or run.raw_output.timed_out or (not cases and run.raw_output.exit_code and ids is None):
         raise NoReport(run.output())
     for case in cases:

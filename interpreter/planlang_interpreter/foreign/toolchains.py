@@ -102,6 +102,7 @@ def _survey(_settings: tuple[str | None, ...]) -> Toolchains:
         pending += _base_python(root)
         if _within(root, "bin/rustup"):
             rustup = (_paths("RUSTUP_HOME") or [home / ".rustup"])[0]
+            roots.add(rustup)
             wanted += _within(rustup, "toolchains settings.toml update-hashes downloads tmp")
             environment |= {"RUSTUP_HOME": str(rustup), "CARGO_HOME": str(root), "CARGO_NET_OFFLINE": "true"}
     if home / ".local/bin" in seen:
