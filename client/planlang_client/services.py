@@ -19,6 +19,8 @@ if TYPE_CHECKING:
 from planlang_client.errors import InputError, UnavailableError
 
 _STOP_SECONDS = 10
+# Its only client is the operator, so an order's own wish to run code is permission enough.
+_OWN_INTERPRETER = ("--allow-exec", "--allow-unconfined")
 # What Python needs to start, and to find a place for a socket. No key is among them.
 _HARMLESS = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "XDG_RUNTIME_DIR", "PYTHONPATH", "LD_LIBRARY_PATH")
 
@@ -131,7 +133,7 @@ def interpreter(
     any_config: bool = False,
     recording: Path | None = None,
     kernel_address: str | None = None,
-    arguments: Sequence[str] = (),
+    arguments: Sequence[str] = _OWN_INTERPRETER,
     variables: Mapping[str, str] | None = None,
 ) -> Iterator[Service]:
     """An interpreter that ends with this process, on the home's kernel, which is started if need be.

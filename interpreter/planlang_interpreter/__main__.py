@@ -12,6 +12,7 @@ from pathlib import Path
 import grpc
 
 from planlang_interpreter.kernel_link.client import Kernel
+from planlang_interpreter.runs.exec_policy import ExecPolicy
 from planlang_interpreter.runs.manager import Runs
 from planlang_interpreter.runs.reviver import Reviver
 from planlang_interpreter.service import InterpreterService
@@ -36,7 +37,7 @@ async def serve(options: argparse.Namespace, listener: Listener) -> None:
         kernel = Kernel(channel, access.token_to_show(None))
         if not access.is_socket(options.kernel):
             await _check_welcome(kernel)
-        runs = Runs(kernel)
+        runs = Runs(kernel, ExecPolicy(options.allow_exec, options.allow_unconfined))
         reviver = Reviver(kernel, runs)
         servicer = InterpreterService(kernel, runs, reviver, listener)
         service = DESCRIPTOR.services_by_name["Interpreter"]
@@ -104,6 +105,8 @@ def main() -> None:
     parser.add_argument("--tls-key", type=Path)
     parser.add_argument("--private", action="store_true", help="end when standard input closes")
     parser.add_argument("--revive", action="store_true", help="resume interrupted runs")
+    parser.add_argument("--allow-exec", action="store_true", help="let orders ask to run code")
+    parser.add_argument("--allow-unconfined", action="store_true", help="even where it can't be confined")
     options = parser.parse_args()
     os.umask(0o077)
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(name)s: %(message)s")

@@ -21,6 +21,15 @@ def clip(text: str, size: int) -> str:
     return data.decode() if len(data) <= size else data[: max(size - 3, 0)].decode(errors="ignore") + "..."
 
 
+def clip_middle(text: str, size: int) -> str:
+    """At most `size` bytes. Output says what began at its start, and what went wrong at its end."""
+    data, gap = text.encode(errors="replace"), "\n[...]\n"
+    if len(data) <= size:
+        return data.decode()
+    half = max(size - len(gap), 2) // 2
+    return data[:half].decode(errors="ignore") + gap + data[-half:].decode(errors="ignore")
+
+
 @cache
 def _template(package: str, name: str) -> Template:
     return Template((files(package) / "prompts" / f"{name}.txt").read_text(encoding="utf-8").rstrip("\n"))

@@ -10,9 +10,15 @@ from planlang_proto.v1.work_pb2 import Work
 def check_work(work: Work) -> None:
     if work.files and (work.columns or work.rows_json):
         _refuse("a work has files or columns, never both")
-    for file in work.files:
-        if "\0" in file.path or {"", ".", ".."} & set(file.path.split("/")):
-            _refuse(f"the path {file.path[:200]!r} must be relative, without '..', '.' or empty parts")
+    paths = {file.path for file in work.files} | {original.path for original in work.originals}
+    for path in sorted(paths):
+        if "\0" in path or {"", ".", ".."} & set(path.split("/")):
+            _refuse(f"the path {path[:200]!r} must be relative, without '..', '.' or empty parts")
+    for original in work.originals:
+        try:
+            "".encode(original.encoding or "utf-8")
+        except (LookupError, ValueError):
+            _refuse(f"{original.path[:200]!r} has the unknown encoding {original.encoding[:40]!r}")
     if work.rows_json and not work.columns:
         _refuse("a table needs columns")
     if len(set(work.columns)) < len(work.columns):

@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from decimal import Decimal
 
     from planlang.prices import Rates
+    from planlang.roles import Role
     from planlang.work import Work
 
 
@@ -20,6 +21,8 @@ class Context:
     """Tells the two meanings of `work=None` apart: a run without work, or nobody said what the work is."""
     roles: tuple[str, ...] | None = None
     """The configured model roles, if known."""
+    worker_roles: Mapping[str, Role] | None = None
+    """What `role=` can name, if known."""
     args: Mapping[str, object] | None = None
     """The run's parameters, if known."""
     rates: Mapping[str, Rates] | None = None

@@ -17,6 +17,7 @@ Code = Literal[
     "bad-target",
     "bad-unpacking",
     "f-string",
+    "forbidden-tool",
     "indentation",
     "large-integer",
     "late-binding",
@@ -69,6 +70,7 @@ Code = Literal[
     "unknown-lens",
     "unknown-model",
     "unknown-role",
+    "unknown-tool",
     "wrong-arguments",
     "wrong-type",
 ]

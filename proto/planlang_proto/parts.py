@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 
-from planlang_proto.v1.work_pb2 import File, SkippedFile, Work
+from planlang_proto.v1.work_pb2 import File, Original, SkippedFile, Work
 
 # A character takes at most four bytes, and other languages' clients stop at 4 MiB a message.
 PART_CHARACTERS = 400_000
@@ -25,6 +25,8 @@ def work_parts(work: Work) -> Iterator[Work]:
             part.files.append(piece)
         elif isinstance(piece, SkippedFile):
             part.skipped.append(piece)
+        elif isinstance(piece, Original):
+            part.originals.append(piece)
         else:
             part.rows_json.append(piece)
         size += len(piece) if isinstance(piece, str) else piece.ByteSize()
@@ -35,9 +37,16 @@ def join_work(parts: Iterable[Work]) -> Work:
     """One work, with each file whole and the files sorted by path."""
     work = Work()
     texts: dict[str, list[str]] = {}
+    originals: dict[str, Original] = {}
     for part in parts:
         for file in part.files:
             texts.setdefault(file.path, []).append(file.text)
+        for original in part.originals:
+            if original.path in originals:
+                originals[original.path].data += original.data
+            else:
+                originals[original.path] = work.originals.add()
+                originals[original.path].CopyFrom(original)
         work.skipped.extend(part.skipped)
         work.columns.extend(part.columns)
         work.rows_json.extend(part.rows_json)
@@ -45,9 +54,17 @@ def join_work(parts: Iterable[Work]) -> Work:
     return work
 
 
-def _pieces(work: Work) -> Iterator[File | SkippedFile | str]:
+def _pieces(work: Work) -> Iterator[File | Original | SkippedFile | str]:
     for file in work.files:
         for chunk in text_chunks(file.text):
             yield File(path=file.path, text=chunk)
+    for original in work.originals:
+        data = original.data
+        if len(data) <= PART_CHARACTERS:
+            yield original
+            continue
+        for start in range(0, len(data), PART_CHARACTERS):
+            piece = data[start : start + PART_CHARACTERS]
+            yield Original(path=original.path, encoding=original.encoding, crlf=original.crlf, data=piece)
     yield from work.skipped
     yield from work.rows_json

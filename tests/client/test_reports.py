@@ -14,6 +14,7 @@ FINDING = {"file": "a.py", "line": 2, "function": "f", "claim": "off by one", "c
 
 def shown(value, excerpts=None, **record):
     empty = dict.fromkeys(["failures", "unverified", "set_aside", "overflow"], ())
+    empty |= {"tests": (), "patch": b""}
     result = Result(value=value, **{**empty, "coverage": {"state": "untracked"}, "answers": None, **record})
     assert all(type(number) is int for _, number in places(result))
     return "\n".join(line.plain for line in result_lines(result, excerpts or {}))

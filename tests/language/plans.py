@@ -6,6 +6,7 @@ from pathlib import Path
 
 from planlang.context import Context
 from planlang.prices import Rates
+from planlang.roles import ROLES
 from planlang.work import Folder, Table
 from tests.support.works import source_files
 
@@ -16,6 +17,7 @@ _ROLES = ("lead", "worker", "judge", "fast")
 _RUN = {
     "work_known": True,
     "roles": _ROLES,
+    "worker_roles": ROLES,
     "args": {},
     "rates": dict.fromkeys(_ROLES, Rates(per_call=Decimal("0.2"))),
     "budget": Decimal(150),

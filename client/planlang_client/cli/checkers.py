@@ -67,6 +67,7 @@ def _local(
     priced: bool,
 ) -> Checker:
     from planlang.checker import check
+    from planlang.roles import with_configured
 
     config = services.read_config(options.config)
     unit, usual, rates = "calls", _CALLS_BUDGET, None
@@ -89,6 +90,7 @@ def _local(
         work=_measurable(material) if material else None,
         work_known=material is not None,
         roles=tuple(config.roles) or None,
+        worker_roles=with_configured(config.worker_roles) if config.path or config.models else None,
         args=dict(options.arg) if args_known else None,
         rates=rates,
         budget=terms.budget if priced else None,

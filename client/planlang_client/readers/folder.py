@@ -8,6 +8,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from planlang.work import Original
 from planlang_client.errors import InputError
 from planlang_client.readers import skipping
 from planlang_client.readers.ignore import IgnoreRules
@@ -22,6 +23,8 @@ class Work:
     """Each path's text, with "\\n" line ends."""
     skipped: Mapping[str, str] = field(default_factory=dict)
     """Why each path was left out. A folder's path ends with a slash."""
+    originals: Mapping[str, Original] = field(default_factory=dict)
+    """How files are saved, if not as their text in UTF-8, and further files that only running code sees."""
 
 
 class _Skip(Exception):

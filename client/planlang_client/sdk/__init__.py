@@ -1,6 +1,7 @@
 """The Python client of planlang. `docs/python.md` shows it in use."""
 
 from planlang.cost import Bounds, Cost, Range
+from planlang.work import Original
 from planlang_client.errors import InputError, NotFoundError, PlanlangError, StateError, UnavailableError
 from planlang_client.readers.folder import Work, read_folder
 from planlang_client.readers.table import Table, read_table
@@ -29,6 +30,7 @@ from planlang_client.sdk._types import (
     Status,
     StatusChange,
     Thread,
+    ToolCall,
     Turn,
     Usage,
     Word,
@@ -55,6 +57,7 @@ __all__ = [
     "ModelStats",
     "NotFoundError",
     "Order",
+    "Original",
     "PhaseEstimate",
     "PlanlangError",
     "Pruned",
@@ -68,6 +71,7 @@ __all__ = [
     "StatusChange",
     "Table",
     "Thread",
+    "ToolCall",
     "Turn",
     "UnavailableError",
     "Usage",

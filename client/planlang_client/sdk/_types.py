@@ -28,6 +28,9 @@ class Order:
     replan: bool = False
     fallback_plan: str = ""
     fact_sheet: str = ""
+    allow_exec: bool = False
+    allow_unconfined: bool = False
+    test_command: str = ""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -150,12 +153,24 @@ class Worker:
     model: str
     failure: str
     price: Decimal
+    role: str
+    calls: int
+    tool_uses: Mapping[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolCall:
+    """`arguments` are as the model wrote them."""
+
+    name: str
+    arguments: str
 
 
 @dataclass(frozen=True, kw_only=True)
 class Message:
     role: str
     text: str
+    tool_calls: tuple[ToolCall, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,6 +179,7 @@ class Turn:
 
     messages: tuple[Message, ...]
     reply: str
+    tool_calls: tuple[ToolCall, ...]
     finish_reason: str
     failure: str
     cached: bool
@@ -213,6 +229,8 @@ class Result:
     set_aside: tuple[Mapping[str, Any], ...]
     overflow: tuple[Mapping[str, Any], ...]
     coverage: Mapping[str, Any]
+    tests: tuple[Mapping[str, Any], ...]
+    patch: bytes
     answers: tuple[Mapping[str, Any], ...] | None
 
 

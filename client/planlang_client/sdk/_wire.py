@@ -1,7 +1,7 @@
 """Translates between the client's values and the protocol's messages."""
 
 import json
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from datetime import UTC
 from decimal import Decimal
 from typing import Any, TypeVar, cast
@@ -38,6 +38,9 @@ def order_message(order: types.Order) -> run_pb2.Order:
         replan=order.replan,
         fallback_plan=order.fallback_plan,
         fact_sheet=order.fact_sheet,
+        allow_exec=order.allow_exec,
+        allow_unconfined=order.allow_unconfined,
+        test_command=order.test_command,
     )
 
 
@@ -45,7 +48,10 @@ def work_message(work: Work | Table) -> work_pb2.Work:
     skipped = [work_pb2.SkippedFile(path=path, reason=reason) for path, reason in work.skipped.items()]
     if isinstance(work, Work):
         files = [work_pb2.File(path=path, text=text) for path, text in work.files.items()]
-        return work_pb2.Work(files=files, skipped=skipped)
+        originals = [
+            work_pb2.Original(path=path, **saved._asdict()) for path, saved in work.originals.items()
+        ]
+        return work_pb2.Work(files=files, skipped=skipped, originals=originals)
     if not all(isinstance(row, list | tuple) for row in work.rows):
         raise errors.InputError(
             "BAD_TABLE", "each row of a table must be a list, with a value for each column"
@@ -70,6 +76,9 @@ def order(message: run_pb2.Order) -> types.Order:
         replan=message.replan,
         fallback_plan=message.fallback_plan,
         fact_sheet=message.fact_sheet,
+        allow_exec=message.allow_exec,
+        allow_unconfined=message.allow_unconfined,
+        test_command=message.test_command,
     )
 
 
@@ -195,13 +204,20 @@ def worker(message: run_pb2.Worker) -> types.Worker:
         model=message.model,
         failure=message.failure,
         price=_amount(message.price),
+        role=message.role,
+        calls=message.calls,
+        tool_uses=dict(sorted(message.tool_uses.items())),
     )
 
 
 def turn(message: run_pb2.Turn) -> types.Turn:
     return types.Turn(
-        messages=tuple(types.Message(role=sent.role, text="".join(sent.parts)) for sent in message.messages),
+        messages=tuple(
+            types.Message(role=sent.role, text="".join(sent.parts), tool_calls=_tool_calls(sent.tool_calls))
+            for sent in message.messages
+        ),
         reply=message.reply,
+        tool_calls=_tool_calls(message.tool_calls),
         finish_reason=message.finish_reason,
         failure=message.failure,
         cached=message.cached,
@@ -209,6 +225,10 @@ def turn(message: run_pb2.Turn) -> types.Turn:
         input_tokens=message.input_tokens,
         output_tokens=message.output_tokens,
     )
+
+
+def _tool_calls(calls: Iterable[run_pb2.ToolCall]) -> tuple[types.ToolCall, ...]:
+    return tuple(types.ToolCall(name=call.name, arguments=call.arguments) for call in calls)
 
 
 def event(message: run_pb2.Event) -> types.Event:
@@ -244,6 +264,8 @@ def result(text: str) -> types.Result:
         set_aside=tuple(record["set_aside"]),
         overflow=tuple(record["overflow"]),
         coverage=record["coverage"],
+        tests=tuple(record["tests"]),
+        patch=record["patch"].encode(errors="surrogateescape"),
         answers=tuple(record["answers"]) if "answers" in record else None,
     )
 

@@ -9,7 +9,8 @@ from types import CodeType
 from typing import Any, Protocol
 
 from planlang.words import words_for
-from planlang_interpreter.execution.record import Entry, Record
+from planlang_interpreter.execution.memos import Memos
+from planlang_interpreter.execution.record import Entry, Record, is_step
 from planlang_interpreter.sandbox import messages
 from planlang_interpreter.sandbox.process import Sandbox, open_sandbox
 from planlang_interpreter.text import clip
@@ -50,6 +51,7 @@ class Execution:
         self._steps = {name: word for family in self._families for name, word in family.steps.items()}
         self._queries = {name: word for family in self._families for name, word in family.queries.items()}
         self._fingerprints: dict[int, str] = {}
+        self._memos = Memos(chronicle.append)
         self._open: set[asyncio.Task[None]] = set()
         self._halt: Halted | None = None
         self._events = 0
@@ -59,7 +61,8 @@ class Execution:
         """Leaves the result in the record, or raises `PlanFailed`, `Halted` or `SandboxKilled`."""
         async with open_sandbox(self._start(code)) as sandbox:
             # The plan sees what it saw before, in the same order, ahead of anything new.
-            for entry in journal:
+            self._memos.restore(entry for entry in journal if not is_step(entry))
+            for entry in filter(is_step, journal):
                 self._fingerprints[entry["step"]] = entry["fingerprint"]
                 self._crew.count_earlier(entry["workers"])
                 self._deliver(sandbox, entry)
@@ -133,7 +136,9 @@ class Execution:
             if self._fingerprints.pop(number) != fingerprint:
                 raise PlanFailed(_DIVERGED, line)
             return
-        step = Step(word, line, phase, fingerprint, self._scene, self._crew)
+        step = Step(
+            word, line, phase, fingerprint, self._scene, self._crew, self._record.keeper, self._memos.once
+        )
         task = asyncio.create_task(self._run_step(sandbox, number, step, arguments))
         self._open.add(task)
         task.add_done_callback(self._step_ended)

@@ -1,14 +1,20 @@
 """What became of a run's workers and inputs. The interpreter keeps it, so a plan can't hide a gap."""
 
 from collections.abc import Callable
-from typing import Any
+from typing import Any, TypeVar
 
 from planlang.work import Folder, Table
 from planlang_interpreter.words.family import Scene
 from planlang_interpreter.words.registry import trusted_for
 
 Entry = dict[str, Any]
-"""A step that has ended, as the journal stores it."""
+"""What the journal stores: a step that has ended, or a memo."""
+
+K = TypeVar("K")
+
+
+def is_step(entry: Entry) -> bool:
+    return "step" in entry
 
 
 class Record:
@@ -22,6 +28,9 @@ class Record:
         self._answers: list[dict[str, Any]] = []
         self._result: Any = None
         self._ended = False
+
+    def keeper(self, kind: type[K]) -> K:
+        return next(keeper for keeper in self._keepers if isinstance(keeper, kind))
 
     def add_step(self, entry: Entry) -> None:
         self._failures += entry["failures"]
@@ -54,6 +63,7 @@ class Record:
             "unverified": [],
             "set_aside": [],
             "overflow": [],
+            "patch": "",
         }
         for keeper in self._keepers:
             outcome |= keeper.summary(self._result, self._ended)
@@ -77,5 +87,16 @@ def gaps_in(outcome: dict[str, Any]) -> list[str]:
         "plan error": slips,
         "unread input": len(coverage["failed"]) + len(coverage["unread"]),
         "unverified finding": len(outcome["unverified"]),
+        "unresolved test": len(_unresolved(outcome)),
     }
     return [f"{count:,} {name}{'s' * (count > 1)}" for name, count in counts.items() if count]
+
+
+def stop_reason_of(outcome: dict[str, Any]) -> str:
+    """Of a plan that reached its end. A loop that had to leave tests unresolved says why."""
+    reasons = (test["stop_reason"] for test in _unresolved(outcome))
+    return next((reason for reason in reasons if reason not in (None, "completed")), "completed")
+
+
+def _unresolved(outcome: dict[str, Any]) -> list[dict[str, Any]]:
+    return [test for test in outcome["tests"] if test["status"] == "unresolved"]

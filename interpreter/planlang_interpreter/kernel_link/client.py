@@ -7,13 +7,14 @@ from typing import Any
 
 import grpc
 
-from planlang.work import Folder, Table, Work
+from planlang.work import Folder, Original, Table, Work
 from planlang_interpreter.workers.habits import History
 from planlang_interpreter.workers.observations import Observed
 from planlang_proto.amounts import amount_text
 from planlang_proto.dialing import with_token
 from planlang_proto.parts import join_work
 from planlang_proto.v1 import kernel_pb2 as pb
+from planlang_proto.v1 import work_pb2
 from planlang_proto.v1.kernel_pb2_grpc import KernelStub
 from planlang_proto.v1.run_pb2 import Run, RunStatus
 from planlang_proto.v1.settings_pb2 import Model, Settings
@@ -64,7 +65,10 @@ class Kernel:
             work: Work = (
                 Table(list(stored.columns), [json.loads(row) for row in stored.rows_json])
                 if stored.columns
-                else Folder({file.path: file.text for file in stored.files})
+                else Folder(
+                    {file.path: file.text for file in stored.files},
+                    {file.path: _original(file) for file in stored.originals},
+                )
             )
             skipped = [{"path": file.path, "reason": file.reason} for file in stored.skipped]
             self._last_work = work_id, work, skipped
@@ -86,3 +90,7 @@ class Kernel:
     async def journal(self, run_id: str) -> list[dict[str, Any]]:
         responses = self.stub.LoadJournal(pb.LoadJournalRequest(run_id=run_id))
         return [json.loads(entry.json) async for response in responses for entry in response.entries]
+
+
+def _original(stored: work_pb2.Original) -> Original:
+    return Original(stored.encoding or "utf-8", stored.crlf, stored.data if stored.HasField("data") else None)

@@ -4,7 +4,9 @@ import json
 from typing import Any, NoReturn
 
 from planlang.context import Context
+from planlang.roles import with_configured
 from planlang_interpreter.execution.record import count_inputs
+from planlang_interpreter.foreign.runner import Runner
 from planlang_interpreter.kernel_link.client import Kernel
 from planlang_interpreter.words.family import Scene
 from planlang_proto import limits as usual
@@ -18,7 +20,9 @@ async def load_scene(kernel: Kernel, order: Order, settings: Settings) -> Scene:
     budget = parse_amount(order.budget or settings.default_budget, "the budget")
     args = _arguments(order.args_json)
     work, skipped = await kernel.work(order.work_id)
-    return Scene(work, skipped, args, budget, settings)
+    runner = Runner(unconfined=order.allow_unconfined) if order.allow_exec else None
+    roles = with_configured(settings.roles)
+    return Scene(work, skipped, args, budget, settings, roles, runner, order.test_command)
 
 
 def context_of(scene: Scene) -> Context:
@@ -27,6 +31,7 @@ def context_of(scene: Scene) -> Context:
         work=scene.work,
         work_known=True,
         roles=tuple(sorted(scene.settings.models)) or None,
+        worker_roles=scene.roles,
         args=scene.args,
         rates={role: scene.rates(role) for role in scene.settings.models} or None,
         budget=scene.budget,

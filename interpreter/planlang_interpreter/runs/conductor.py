@@ -10,7 +10,7 @@ import grpc
 from planlang.checker import check_names_only
 from planlang.compiler import compile_plan
 from planlang_interpreter.execution.execution import Execution, PlanFailed
-from planlang_interpreter.execution.record import Record, gaps_in
+from planlang_interpreter.execution.record import Record, gaps_in, stop_reason_of
 from planlang_interpreter.kernel_link.client import Kernel
 from planlang_interpreter.kernel_link.drive import Drive
 from planlang_interpreter.planning import gate
@@ -127,6 +127,7 @@ class Conductor:
         crew = Crew(drive, run.max_agents, run.journal, drive.last_answer_id, drive.observe)
         record = self._record = Record(scene)
         await Execution(scene, crew, drive, record).run(compile_plan(checked), journal)
-        gaps = gaps_in(record.outcome())
+        outcome = record.outcome()
+        gaps, reason = gaps_in(outcome), StopReason.Value(f"STOP_REASON_{stop_reason_of(outcome).upper()}")
         status = RunStatus.RUN_STATUS_PARTIAL if gaps else RunStatus.RUN_STATUS_COMPLETED
-        return Stop(status=status, reason=StopReason.STOP_REASON_COMPLETED, message=", ".join(gaps))
+        return Stop(status=status, reason=reason, message=", ".join(gaps))

@@ -3,12 +3,13 @@
 import asyncio
 import json
 
-from planlang_interpreter.execution.record import Record
+from planlang_interpreter.execution.record import Record, is_step
 from planlang_interpreter.kernel_link.client import Kernel
 from planlang_interpreter.kernel_link.drive import Drive
 from planlang_interpreter.planning.gate import automatic_limit
 from planlang_interpreter.planning.scene import load_scene, worker_limit
 from planlang_interpreter.runs.conductor import Conductor, has_started
+from planlang_interpreter.runs.exec_policy import ExecPolicy
 from planlang_interpreter.runs.permissions import planner_of
 from planlang_proto.access import Caller
 from planlang_proto.amounts import amount_text, parse_amount
@@ -26,8 +27,8 @@ _NOT_RESUMABLE = {
 
 
 class Runs:
-    def __init__(self, kernel: Kernel) -> None:
-        self._kernel = kernel
+    def __init__(self, kernel: Kernel, exec_policy: ExecPolicy) -> None:
+        self._kernel, self._exec_policy = kernel, exec_policy
         self._conducting: set[asyncio.Task[None]] = set()
 
     async def submit(self, request: api.SubmitRequest, caller: Caller, plan_only: bool = False) -> Run:
@@ -36,6 +37,7 @@ class Runs:
             raise invalid("NO_PLAN", "the plan is empty, and there is no job for the lead to plan")
         if order.replicate < 0:
             raise invalid("BAD_REPLICATE", "the replicate must be 0 or more")
+        await self._exec_policy.admit(order)
         scene = await load_scene(self._kernel, order, await self._kernel.settings())
         order.budget = amount_text(scene.budget)
         planner = planner_of(caller)
@@ -64,7 +66,7 @@ class Runs:
             raise not_now("NOT_HELD", f"run {run.id} is not held: it is {status_name(run.status)}")
         allowance = amount_text(parse_amount(request.allow or run.order.budget, "the allowance"))
         reopen = pb.Reopen(run_id=run.id, expected_status=run.status, allowance=allowance)
-        return await self._conduct(pb.Command(reopen=reopen))
+        return await self._reopen(run, reopen)
 
     async def resume(self, request: api.ResumeRequest) -> Run:
         run = await self._kernel.run(request.run_id)
@@ -87,11 +89,11 @@ class Runs:
             max_agents=request.max_agents,
             new_journal=request.retry_failed and (has_started(run) or lead_failed),
         )
-        return await self._conduct(pb.Command(reopen=reopen))
+        return await self._reopen(run, reopen)
 
     async def revive(self, run: Run) -> None:
         reopen = pb.Reopen(run_id=run.id, expected_status=RunStatus.RUN_STATUS_INTERRUPTED, revival=True)
-        await self._conduct(pb.Command(reopen=reopen))
+        await self._reopen(await self._kernel.run(run.id), reopen)
 
     async def outcome_json(self, run_id: str) -> str:
         run = await self._kernel.run(run_id)
@@ -99,7 +101,7 @@ class Runs:
             return stored
         # It is under way, or was cut short. The journal has every answer so far.
         record = Record(await load_scene(self._kernel, run.order, run.settings))
-        for entry in await self._kernel.journal(run.id):
+        for entry in filter(is_step, await self._kernel.journal(run.id)):
             record.add_step(entry)
         return json.dumps(record.outcome())
 
@@ -111,6 +113,10 @@ class Runs:
         for task in self._conducting:
             task.cancel()
         await self.wait_until_idle()
+
+    async def _reopen(self, run: Run, reopen: pb.Reopen) -> Run:
+        await self._exec_policy.admit(run.order)
+        return await self._conduct(pb.Command(reopen=reopen))
 
     async def _conduct(self, command: pb.Command) -> Run:
         async def start() -> Run:

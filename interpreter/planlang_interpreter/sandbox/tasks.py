@@ -70,6 +70,10 @@ class Task(greenlet):
             self.failures += fork.failures
         return fork.results
 
+    def is_within(self, other: "Task") -> bool:
+        """Whether it is that task, or a thunk that it started, at any depth."""
+        return self is other or (self._fork is not None and self._fork.parent.is_within(other))
+
     def line(self) -> int:
         frame: FrameType | None = sys._getframe()
         while frame and frame.f_code.co_filename != PLAN_FILENAME:

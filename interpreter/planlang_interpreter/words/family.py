@@ -7,7 +7,9 @@ from decimal import Decimal
 from typing import Any, Protocol, TypeVar
 
 from planlang.prices import Rates
+from planlang.roles import Role
 from planlang.work import Work
+from planlang_interpreter.foreign.runner import Runner
 from planlang_interpreter.text import clip
 from planlang_interpreter.workers.conversation import WorkerFailed
 from planlang_interpreter.workers.crew import Crew, Job
@@ -34,6 +36,24 @@ class Scene:
     args: dict[str, Any]
     budget: Decimal
     settings: Settings
+    roles: Mapping[str, Role]
+    runner: Runner | None
+    """`None` unless running code is allowed."""
+    test_command: str
+
+    @property
+    def exec_seconds(self) -> int:
+        return self.settings.limits.exec_seconds
+
+    def runner_for(self, what: str) -> Runner:
+        if self.runner is None:
+            raise Misuse(f"{what} runs code, which is off unless the operator gives --allow-exec")
+        return self.runner
+
+    def role(self, name: str) -> Role:
+        if name not in self.roles:
+            raise Misuse(f"unknown role {name[:60]!r}: use one of {', '.join(self.roles)}")
+        return self.roles[name]
 
     def model(self, role: str) -> Model:
         if role not in self.settings.models:
@@ -47,9 +67,19 @@ class Scene:
         return Rates(per_call, per_input, per_output, model.context_tokens, model.max_output_tokens)
 
 
+class Once(Protocol):
+    async def __call__(self, asked: object, make: Callable[[], Awaitable[T]]) -> T:
+        """What `make` gave when this run first asked that, resumes included. Both must be JSON values."""
+
+
+class Keepers(Protocol):
+    def __call__(self, kind: type[T]) -> T:
+        """The run's `Keeper` of that class."""
+
+
 @dataclass
 class Step:
-    """One call of a word that starts workers. What it gathers goes into the journal with its value."""
+    """One call of a word that starts workers or runs code. What it gathers goes into the journal."""
 
     word: str
     line: int
@@ -58,6 +88,8 @@ class Step:
     """A hash of the word and its arguments."""
     scene: Scene
     crew: Crew
+    keeper: Keepers
+    once: Once
     price: Decimal = Decimal(0)
     worker_ids: list[str] = field(default_factory=list)
     failures: list[dict[str, Any]] = field(default_factory=list)
@@ -70,13 +102,14 @@ class Step:
         return f"{self.word}-{self.fingerprint[:10]}" + (f".{number}" if number else "")
 
     async def worker(
-        self, job: Job[T], model: str, label: str, sample: int = 0, number: int = 0
+        self, job: Job[T], model: str, label: str, sample: int = 0, number: int = 0, role: str = ""
     ) -> T | WorkerFailed:
         """Runs one worker. Its failure is recorded here, so no word and no plan can hide it."""
         self.scene.model(model)
         label, phase = clip(label, _TITLE_BYTES), clip(self.phase, _TITLE_BYTES)
         about: dict[str, Any] = {"word": self.word, "label": label, "phase": phase, "line": self.line}
-        done = await self.crew.run(Worker(id=self.worker_name(number), model=model, **about), sample, job)
+        worker = Worker(id=self.worker_name(number), model=model, role=role, **about)
+        done = await self.crew.run(worker, sample, job)
         self.price += done.price
         self.worker_ids.append(done.worker_id)
         if isinstance(failure := done.outcome, WorkerFailed):

@@ -6,9 +6,11 @@ from planlang_interpreter.words.core.trusted import CORE
 from planlang_interpreter.words.family import Trusted
 from planlang_interpreter.words.files.trusted import FILES
 from planlang_interpreter.words.items.trusted import ITEMS
+from planlang_interpreter.words.loops.trusted import LOOPS
+from planlang_interpreter.words.scratch.trusted import SCRATCH
 from planlang_interpreter.words.table.trusted import TABLE
 
-TRUSTED = {"core": CORE, "files": FILES, "table": TABLE, "items": ITEMS, "loops": Trusted()}
+TRUSTED = {"core": CORE, "files": FILES, "table": TABLE, "items": ITEMS, "loops": LOOPS, "scratch": SCRATCH}
 
 
 def trusted_for(work: Work | None) -> list[Trusted]:

@@ -1,6 +1,7 @@
 """One worker's calls to its model."""
 
 import json
+import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal
 from typing import Any
@@ -37,6 +38,11 @@ def schema_request(schema: Schema) -> str:
     return "\n\n" + prompt(__package__, "schema", schema=schema.text)
 
 
+def repair_request(problems: Sequence[str]) -> ChatMessage:
+    listed = clip("\n".join(f"- {problem}" for problem in problems), _LISTED_PROBLEMS_BYTES)
+    return message("user", prompt(__package__, "repair", problems=listed))
+
+
 class Conversation:
     def __init__(self, models: Models, worker: Worker, sample: int, newer_than: int = 0) -> None:
         self.worker = worker
@@ -45,13 +51,20 @@ class Conversation:
         self._models, self._sample, self._newer_than = models, sample, newer_than
         self.facts: Callable[[], Any] = lambda: None
         """Gives what the word wants its stand-in to know of this worker: a small JSON value."""
+        self.calls_left: float = math.inf
         self._turns = 0
         self._replies: list[tuple[Reply, Schema | None]] = []
 
     def start_afresh(self, newer_than: int) -> None:
         """From here on, pass over old answers. Their price is forgotten: a later run won't meet them."""
         self._newer_than, self.price = newer_than, Decimal(0)
-        self._replies = []
+        self._replies, self.worker.calls = [], 0
+        self.worker.tool_uses.clear()
+
+    def need_a_call(self) -> None:
+        if not self.calls_left:
+            reason = f"it had no answer after {self.worker.calls} calls, which is its `max_calls`"
+            raise WorkerFailed(StopReason.STOP_REASON_MAX_STEPS, reason)
 
     def observed(self, failed: bool) -> tuple[int, Observed] | None:
         """Its first answer's id, and what to remember of it, if it made a call."""
@@ -73,7 +86,11 @@ class Conversation:
         )
 
     async def ask(
-        self, messages: Sequence[ChatMessage], pretend: Callable[[StandIn], Any], schema: Schema | None = None
+        self,
+        messages: Sequence[ChatMessage],
+        pretend: Callable[[StandIn], Any],
+        schema: Schema | None = None,
+        tools: str = "",
     ) -> Reply:
         """One call. The reply may have a defect."""
         question = Question(
@@ -81,8 +98,11 @@ class Conversation:
             messages=messages,
             schema_json=sendable(schema.text) if schema else "",
             sample=self._sample,
+            tools_json=tools,
         )
         self._turns += 1
+        self.calls_left -= 1
+        self.worker.calls += 1
         reply = await self._models.ask(Call(self.worker, self._turns, question, self._newer_than, pretend))
         self._replies.append((reply, schema))
         self.price += reply.price
@@ -92,7 +112,7 @@ class Conversation:
         return reply
 
     async def ask_text(self, messages: Sequence[ChatMessage]) -> str:
-        return _whole(await self.ask(messages, StandIn.text)).text
+        return whole(await self.ask(messages, StandIn.text)).text
 
     async def ask_json(
         self,
@@ -106,7 +126,7 @@ class Conversation:
         drafts: list[Any] = []
         for _ in ("answer", "repair"):
             try:
-                reply = _whole(await self.ask(messages, pretend, schema))
+                reply = whole(await self.ask(messages, pretend, schema))
             except WorkerFailed as failure:
                 raise WorkerFailed(failure.reason, failure.message, drafts) from None
             if reply.pretended:
@@ -117,14 +137,15 @@ class Conversation:
                 problems = find_problems(value)
             if not problems:
                 return value
-            listed = clip("\n".join(f"- {problem}" for problem in problems), _LISTED_PROBLEMS_BYTES)
-            repair = prompt(__package__, "repair", problems=listed)
-            messages = [*messages, message("assistant", reply.text), message("user", repair)]
-        reason = f"its answer was still invalid after a repair: {problems[0]}"
+            if not self.calls_left:
+                break
+            messages = [*messages, message("assistant", reply.text), repair_request(problems)]
+        state = "still invalid after a repair" if self.worker.calls > 1 else "invalid"
+        reason = f"its answer was {state}: {problems[0]}"
         raise WorkerFailed(StopReason.STOP_REASON_INVALID_OUTPUT, reason, drafts)
 
 
-def _whole(reply: Reply) -> Reply:
+def whole(reply: Reply) -> Reply:
     # No repair: the same prompt would most likely be cut off or refused again, at the full price.
     if reply.defect:
         raise WorkerFailed(StopReason.STOP_REASON_INVALID_OUTPUT, reply.defect)

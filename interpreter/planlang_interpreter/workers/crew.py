@@ -85,7 +85,10 @@ class Crew:
 
     def _deserves_retry(self, failure: WorkerFailed, conversation: Conversation) -> bool:
         # Other failures are not in the ledger, so they have just been tried again.
-        bad_answer = failure.reason == StopReason.STOP_REASON_INVALID_OUTPUT
+        bad_answer = failure.reason in (
+            StopReason.STOP_REASON_INVALID_OUTPUT,
+            StopReason.STOP_REASON_MAX_STEPS,
+        )
         return self._journal > 1 and bad_answer and conversation.newest_answer_id <= self._last_answer_id
 
 

@@ -1,6 +1,6 @@
 """Where a worker's answers come from: the kernel in a run, a stand-in in a rehearsal."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Protocol
@@ -8,7 +8,7 @@ from typing import Any, Protocol
 from planlang_interpreter.workers.observations import Usage
 from planlang_interpreter.workers.stand_in import StandIn
 from planlang_proto.v1.kernel_pb2 import Answer, Question, Stop
-from planlang_proto.v1.run_pb2 import Worker
+from planlang_proto.v1.run_pb2 import ToolCall, Worker
 
 
 class Halted(Exception):
@@ -43,11 +43,14 @@ class Reply:
     usage: Usage | None = None
     written_off: bool = False
     """There is no answer, yet the call was charged its worst case."""
+    tool_calls: Sequence[ToolCall] = ()
+    echo_json: str = ""
 
     @classmethod
     def of(cls, answer: Answer) -> "Reply":
         usage = Usage(answer.prompt_bytes, answer.input_tokens, answer.output_tokens, answer.usage_reported)
-        return cls(Decimal(answer.price), answer.text, answer.id, answer.defect, usage=usage)
+        said = Decimal(answer.price), answer.text, answer.id, answer.defect
+        return cls(*said, usage=usage, tool_calls=answer.tool_calls, echo_json=answer.echo_json)
 
 
 class Models(Protocol):

@@ -7,6 +7,7 @@ from pathlib import Path
 import platformdirs
 
 from planlang_kernel.config.endpoint import read_endpoint, read_request_fields, read_variable
+from planlang_kernel.config.roles import read_roles
 from planlang_kernel.config.table import Table, nearest
 from planlang_kernel.config.values import Config, ConfigError, EndpointConfig, ModelConfig, Prices
 
@@ -27,6 +28,8 @@ _LIMIT_KEYS = (
     "plan_cpu_seconds",
     "max_upload_mb",
     "max_open_runs",
+    "max_steps",
+    "exec_seconds",
 )
 
 
@@ -40,7 +43,7 @@ def find_home(environ: Mapping[str, str]) -> Path:
 def load_config(path: Path | None, environ: Mapping[str, str]) -> Config:
     """Reads `path`, else PLANLANG_CONFIG, else the user's own file. Having no model is no error."""
     path = _find_file(path, environ)
-    root = Table.read(path).allow_only("unit", "endpoints", "models", "policy", "limits")
+    root = Table.read(path).allow_only("unit", "endpoints", "models", "roles", "policy", "limits")
     policy = root.table("policy").allow_only("auto_approve_amount", "auto_approve_share")
     limits = root.table("limits").allow_only(*_LIMIT_KEYS)
     share = policy.amount("auto_approve_share", largest=1)
@@ -64,6 +67,9 @@ def load_config(path: Path | None, environ: Mapping[str, str]) -> Config:
         plan_cpu_seconds=limits.count("plan_cpu_seconds") or 20,
         max_upload_mb=limits.count("max_upload_mb") or 500,
         max_open_runs=limits.count("max_open_runs") or 200,
+        max_steps=limits.count("max_steps") or 0,
+        exec_seconds=limits.count("exec_seconds") or 600,
+        worker_roles=read_roles(root.table("roles")),
     )
 
 

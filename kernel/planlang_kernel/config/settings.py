@@ -1,13 +1,13 @@
 """The configuration as the protocol states it: every model priced, every default filled in, no keys."""
 
 import json
-from dataclasses import replace
+from dataclasses import asdict, replace
 from decimal import Decimal
 
 from planlang_kernel.config import catalogue
 from planlang_kernel.config.values import Config, ConfigError, ModelConfig, Prices, merged
 from planlang_proto.amounts import amount_text
-from planlang_proto.v1.settings_pb2 import Limits, Model, Policy, Settings
+from planlang_proto.v1.settings_pb2 import Limits, Model, Policy, Settings, WorkerRole
 
 _OUTPUT_TOKENS = 8000
 
@@ -33,7 +33,10 @@ def make_settings(config: Config) -> Settings:
             plan_cpu_seconds=config.plan_cpu_seconds,
             max_upload_mb=config.max_upload_mb,
             max_open_runs=config.max_open_runs,
+            max_steps=config.max_steps,
+            exec_seconds=config.exec_seconds,
         ),
+        roles={name: WorkerRole(**asdict(role)) for name, role in config.worker_roles.items()},
     )
     # The worker first: other roles often just stand for it, and it is the one to put right.
     for role in sorted(models, key=lambda role: role != "worker"):

@@ -93,6 +93,14 @@ class ModelConfig:
 
 
 @dataclass(frozen=True)
+class RoleConfig:
+    prompt: str
+    tools: tuple[str, ...]
+    editable: tuple[str, ...]
+    no_tools: bool
+
+
+@dataclass(frozen=True)
 class Config:
     """What the operator wrote. Defaults that depend on prices are filled in by `settings`."""
 
@@ -111,6 +119,9 @@ class Config:
     plan_cpu_seconds: int
     max_upload_mb: int
     max_open_runs: int
+    max_steps: int
+    exec_seconds: int
+    worker_roles: dict[str, RoleConfig]
 
     @property
     def roles(self) -> tuple[str, ...]:

@@ -69,7 +69,8 @@ def _obey(registry: Registry, session: Session, commands: Sequence[Command]) -> 
             return
         kind = command.WhichOneof("kind")
         if kind == "ask":
-            registry.dispatcher.ask(session, command.ask)
+            if session.admits(command.ask):
+                registry.dispatcher.ask(session, command.ask)
         elif kind is not None and kind in _WRITERS:
             session.record((_WRITERS[kind], getattr(command, kind)))
         elif kind != "finish":

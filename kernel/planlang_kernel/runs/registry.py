@@ -10,6 +10,7 @@ from decimal import Decimal
 from planlang_kernel.runs.account import Account, Purse
 from planlang_kernel.runs.dispatch import Dispatcher
 from planlang_kernel.runs.session import CANCELLED, INTERRUPTED, Session
+from planlang_kernel.runs.steps import StepLimit
 from planlang_kernel.setup import Setup
 from planlang_kernel.store import Store, calls, events, planners, runs
 from planlang_proto.amounts import amount_text, parse_amount
@@ -195,7 +196,9 @@ class Registry:
             purse = Purse(allowance, self._store.read(calls.committed_by, hold.run_id))
             account = self._accounts[hold.run_id] = Account(self._setup.settings.unit, purse, self._home)
         account.run.limit = allowance
-        session = Session(self._store, hold, order, account, self.dispatcher.drop_queued, self._ended)
+        most = self._setup.settings.limits.max_steps
+        steps = StepLimit(most, self._store.read(calls.names, hold) if most else ())
+        session = Session(self._store, hold, order, account, steps, self.dispatcher.drop_queued, self._ended)
         self._sessions[hold.run_id] = session
         return session
 

@@ -5,10 +5,11 @@ import logging
 from collections.abc import AsyncIterator, Callable
 
 from planlang_kernel.runs.account import Account
+from planlang_kernel.runs.steps import StepLimit
 from planlang_kernel.store import Chain, Store, progress, runs
 from planlang_proto.errors import ServiceError
 from planlang_proto.v1 import run_pb2
-from planlang_proto.v1.kernel_pb2 import DriveResponse, Reply, Stop
+from planlang_proto.v1.kernel_pb2 import Ask, DriveResponse, Reply, Stop
 
 INTERRUPTED = Stop(status=run_pb2.RUN_STATUS_INTERRUPTED, message="a process that the run needed went away")
 CANCELLED = Stop(
@@ -36,6 +37,7 @@ class Session:
         hold: runs.Hold,
         order: run_pb2.Order,
         account: Account,
+        step_limit: StepLimit,
         on_halt: Callable[["Session"], None],
         on_end: Callable[["Session"], None],
     ) -> None:
@@ -49,7 +51,7 @@ class Session:
         # Calls that wait for a slot or for money, and calls that wait to be tried again.
         self.queued = self.throttled = 0
         self._store, self._on_halt, self._on_end = store, on_halt, on_end
-        self._cancelled = False
+        self._step_limit, self._cancelled = step_limit, False
         self._steps: list[progress.Step] = []
         self._replies: list[Reply] = []
         self._unsent_halt: Stop | None = None
@@ -69,10 +71,17 @@ class Session:
                 self._recorded
             )
 
+    def admits(self, ask: Ask) -> bool:
+        admitted = self._step_limit.admits(ask)
+        self._pause_at_step_limit()
+        return admitted
+
     def reply(self, reply: Reply) -> None:
         if not self.halted.is_set():
             self._replies.append(reply)
             self._has_news.set()
+            self._step_limit.answered()
+            self._pause_at_step_limit()
 
     def halt(self, stop: Stop) -> None:
         """Tells the interpreter to finish. Only the first halt counts."""
@@ -110,6 +119,11 @@ class Session:
                 if self._error:
                     raise self._error
                 return
+
+    def _pause_at_step_limit(self) -> None:
+        if stop := self._step_limit.pause():
+            # Later, since the dispatcher is in the middle of handing out a reply.
+            asyncio.get_running_loop().call_soon(self.halt, stop)
 
     def _stop_calls(self) -> None:
         if not self.halted.is_set():

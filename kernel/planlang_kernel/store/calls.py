@@ -107,6 +107,12 @@ def committed_by(db: Connection, run_id: str) -> Decimal:
     return sum((Decimal(amount) for (amount,) in db.execute(query, {"run": run_id})), Decimal(0))
 
 
+def names(db: Connection, hold: Hold) -> list[tuple[str, int]]:
+    """Of the calls in the run's journal."""
+    query = "SELECT worker, turn FROM calls WHERE run = ? AND journal = ?"
+    return [(worker, turn) for worker, turn in db.execute(query, (hold.run_id, hold.journal))]
+
+
 def spent_by_unit(db: Connection) -> dict[str, Decimal]:
     totals: dict[str, Decimal] = {}
     for unit, spent in db.execute("SELECT unit, spent FROM runs UNION ALL SELECT * FROM pruned_spend"):

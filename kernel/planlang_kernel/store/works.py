@@ -12,7 +12,9 @@ from planlang_proto.v1.work_pb2 import Work
 
 def put(db: Connection, work: Work) -> str:
     files = [(file.path, blobs.put(db, file.text)) for file in work.files]
-    rest = Work(skipped=work.skipped, columns=work.columns, rows_json=work.rows_json)
+    rest = Work(
+        skipped=work.skipped, columns=work.columns, rows_json=work.rows_json, originals=work.originals
+    )
     body = rest.SerializeToString(deterministic=True)
     work_id = hashlib.sha256(json.dumps(files).encode() + body).hexdigest()
     db.execute(

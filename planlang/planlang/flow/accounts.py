@@ -14,6 +14,7 @@ from planlang.domain.spans import ANY_NUMBER, INF, MAYBE, ONE, Cause, Span, time
 from planlang.domain.store import Cell, Store
 from planlang.domain.values import VOID, Value, known
 from planlang.prices import Rates
+from planlang.roles import HISTORY_BYTES
 
 STANDARD_ROLES = ("lead", "worker", "judge", "fast")
 # A token is at least a byte, which bounds a prompt's price. These two go the other way, and are assumptions.
@@ -55,9 +56,11 @@ class Accounts:
         if title is not self.phase:
             self._store.write(self._phase, Frame(None, {"title": title}, VOID))
 
-    def start(self, line: int, roles: list[str], count: Span, prompt: Span, repairs: bool) -> None:
+    def start(
+        self, line: int, roles: list[str], count: Span, prompt: Span, repairs: bool, tool_calls: float
+    ) -> None:
         """Counts workers of one of these roles, each with a prompt of so many bytes."""
-        each = [self._worker(role, prompt, repairs) for role in roles]
+        each = [self._worker(role, prompt, repairs, tool_calls) for role in roles]
         used = each[0]
         for other in each[1:]:
             used = used.join(other)
@@ -132,7 +135,9 @@ class Accounts:
             unknown = cause.text if cause else "earlier answers"
             return f"Line {line} starts {reach} workers, depending on {unknown}."
         total: Meter = self._total.content
-        reasons = ["how many answers need a repair call"] * (total.least.calls < total.most.calls)
+        reasons = ["how many calls each makes, for repairs or with tools"] * (
+            total.least.calls < total.most.calls
+        )
         reasons += ["how many tokens the calls take"] * (
             self.by_token and total.least.money < total.most.money
         )
@@ -140,21 +145,27 @@ class Accounts:
             f"The number of workers is exact. The cost depends on {' and '.join(reasons)}." if reasons else ""
         )
 
-    def _worker(self, role: str, prompt: Span, repairs: bool) -> Meter:
+    def _worker(self, role: str, prompt: Span, repairs: bool, tool_calls: float) -> Meter:
         rates = self.rates_of(role)
-        key = (role, repairs, *((prompt.lo, prompt.hi) if rates.by_token else ()))
+        key = (role, repairs, tool_calls, *((prompt.lo, prompt.hi) if rates.by_token else ()))
         if key not in self._prices:
             per_call = in_units(rates.per_call)
             per_input = in_units(rates.per_million_input) // 10**6
             output = in_units(rates.per_million_output) // 10**6 * rates.max_output_tokens
             context = rates.context_tokens or INF
-            repair = prompt.hi + rates.max_output_tokens * ANSWER_BYTES_PER_TOKEN + _REPAIR_BYTES
-            sizes = [min(size + _TEMPLATE_TOKENS, context) for size in (prompt.hi, repair)[: 1 + repairs]]
-            most = sum(
-                per_call + output + times(per_input, size if size == INF else int(size)) for size in sizes
-            )
+
+            def worst(size: float) -> float:
+                tokens = min(size + _TEMPLATE_TOKENS, context)
+                return per_call + output + times(per_input, tokens if tokens == INF else int(tokens))
+
+            # Later calls repeat the first one's prompt, and add to it.
+            if tool_calls:
+                later, added = (tool_calls if tool_calls == INF else int(tool_calls)) - 1, HISTORY_BYTES
+            else:
+                later, added = repairs, rates.max_output_tokens * ANSWER_BYTES_PER_TOKEN + _REPAIR_BYTES
+            most = worst(prompt.hi) + times(later, worst(prompt.hi + added))
             least = per_call + per_input * int(min(prompt.lo // _PROMPT_BYTES_PER_TOKEN, context))
-            self._prices[key] = Meter(Usage(1, 1, least, per_call), Usage(1, len(sizes), most, most))
+            self._prices[key] = Meter(Usage(1, 1, least, per_call), Usage(1, 1 + later, most, most))
         return self._prices[key]
 
     def _part(self, kind: str, key: object) -> Cell:

@@ -2,19 +2,21 @@
 
 from __future__ import annotations
 
+import ast
 from collections.abc import Callable, Hashable
 
 from planlang.domain.forks import Fork
 from planlang.domain.inspecting import concrete, json_size, printed_size, sole
 from planlang.domain.sequences import Runs, total
 from planlang.domain.spans import INF, ZERO, Span
-from planlang.domain.values import UNKNOWN, VOID, Value, join_all, none
+from planlang.domain.values import UNKNOWN, VOID, Value, join_all, known, none
 from planlang.flow.accounts import STANDARD_ROLES
 from planlang.flow.answers import AnswerType
 from planlang.flow.calls import doubt_at
 from planlang.flow.loops import mapped
 from planlang.flow.schemas import as_json, fault_in
 from planlang.flow.site import Site
+from planlang.flow.texts import as_text
 from planlang.reporter import quoted
 
 _SIMILAR_BYTES = 20_000
@@ -41,20 +43,27 @@ def start_workers(
     size: Callable[[], Span],
     repairs: bool = True,
     again: bool = False,
+    tool_calls: float = 0,
 ) -> None:
     """`size` gives the bytes of each prompt. It is asked only where the price depends on it.
 
-    `again` is for a later wave of the same call.
+    `again` is for a later wave of the same call. A worker with tools makes up to `tool_calls` calls.
     """
     m = site.m
     if count.hi > 0:
         prompt = size() if m.accounts.by_token else ZERO
-        m.accounts.start(site.node.lineno, roles, count, prompt, repairs)
+        m.accounts.start(site.node.lineno, roles, count, prompt, repairs, tool_calls)
         m.undecided.add(
             (site.node, count.fixed, len(roles), int(prompt.hi // _SIMILAR_BYTES) if prompt.hi < INF else INF)
         )
         if not again:
             m.habits.note_call(m, site.node, _question(site))
+
+
+def phase_title(site: Site, parameter: str) -> Value:
+    """A title that depends on answers is shown as it is written."""
+    title = as_text(site.m, site.values[parameter].but(none=None))
+    return title if title.options else known(ast.unparse(site.at(parameter)))
 
 
 def sent_size(site: Site, value: Value) -> Span:

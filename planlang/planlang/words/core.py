@@ -1,6 +1,5 @@
 """The words that every plan has."""
 
-import ast
 from collections import Counter
 from functools import partial
 
@@ -8,7 +7,7 @@ from planlang.domain.functions import Native
 from planlang.domain.inspecting import describe
 from planlang.domain.keyed import Keyed, unlisted
 from planlang.domain.sequences import Run, any_item, are_single, blurred, cut, run_of, total
-from planlang.domain.spans import ANY_SIZE, INF, ONE, Cause, Span, exactly
+from planlang.domain.spans import ANY_SIZE, INF, Cause, Span, exactly
 from planlang.domain.store import Cell
 from planlang.domain.values import ANY_TEXT, FLOAT, NONE, VOID, Value, join_all, known, number
 from planlang.flow.accounts import STANDARD_ROLES
@@ -19,34 +18,11 @@ from planlang.flow.iteration import items, listed, unpack
 from planlang.flow.machine import Machine, TooComplex
 from planlang.flow.site import LIKE_LISTS, Site
 from planlang.flow.subscripts import check_hashable
-from planlang.flow.texts import as_text
-from planlang.flow.workers import answer_of, fork, roles_of, sent_size, start_workers
+from planlang.flow.workers import fork, phase_title, roles_of
+from planlang.words.agent import agent
 from planlang.words.word import Family, Word
 
-# The interpreter's own words in an `agent` prompt stay below this.
-_FRAME_BYTES = 500
 _MOST_BATCHES = 5000
-
-
-def _agent(site: Site, schema: Value, data: Value, phase: Value, **_: Value) -> Value:
-    accounts, roles = site.m.accounts, roles_of(site)
-    texts = [site.text("prompt"), site.text("system")]
-    site.whole("sample", least=0)
-    site.choice("role", ["worker"], "unknown-role")
-
-    def size() -> Span:
-        sent = [sent_size(site, value) for value in (*texts, data) if value.const is not None]
-        # The schema is sent in the prompt, and perhaps beside it too.
-        return sum(sent, Span(0, _FRAME_BYTES + 2 * sent_size(site, schema).hi))
-
-    outer = accounts.phase
-    if phase.const is not None:
-        accounts.phase = (
-            _title(site, "phase") if phase.none is None else join_all([outer, _title(site, "phase")])
-        )
-    start_workers(site, roles, ONE, size, repairs=schema.const is not None)
-    accounts.phase = outer
-    return answer_of(site, roles)
 
 
 def _parallel(site: Site, thunks: Value) -> Value:
@@ -100,14 +76,8 @@ def _run_stage(site: Site, stage: Cell, arguments: tuple[Value, Value, Value]) -
 
 
 def _phase(site: Site, title: Value) -> Value:
-    site.m.accounts.phase = _title(site, "title")
+    site.m.accounts.phase = phase_title(site, "title")
     return NONE
-
-
-def _title(site: Site, parameter: str) -> Value:
-    """A title that depends on answers is shown as it is written."""
-    title = as_text(site.m, site.values[parameter].but(none=None))
-    return title if title.options else known(ast.unparse(site.at(parameter)))
 
 
 def _log(site: Site, message: Value) -> Value:
@@ -200,11 +170,14 @@ FAMILY = Family(
         Word(
             "agent",
             'agent(prompt="", *, schema=None, model="worker", system="", data=None, label="", sample=0, '
-            'role="worker", phase=None)',
+            'role="worker", phase=None, tools=None, max_calls=20)',
             "One worker, which sees only `system`, `prompt` and `data` (text or any JSON value, sent after "
             "the prompt). Returns its text or, given a JSON Schema, the validated value; `None` if it "
-            "failed. An invalid answer gets one repair call. `model` is one of `MODELS`.",
-            _agent,
+            "failed. An invalid answer gets one repair call. `model` is one of `MODELS`. Over a folder, "
+            "`tools` lets it explore for up to `max_calls` model calls, each paid for: a list of `ls`, "
+            '`read` and `grep`; `role="tester"` may add `run`, and `role="editor"` `edit` too. Edits go to '
+            "a scratch copy.",
+            agent,
             workers="1",
         ),
         Word(

@@ -9,6 +9,7 @@ from planlang.flow.comparisons import ENUM
 from planlang.flow.conditions import where
 from planlang.flow.loops import loop
 from planlang.flow.site import Site
+from planlang.words.fix_loop import fix_loop
 from planlang.words.word import Family, Word
 
 
@@ -57,6 +58,17 @@ FAMILY = Family(
             '`{"value", "rounds", "stop_reason"}`: the last good draft, the number of reviews, and '
             "`completed`, `max_iterations`, or `model_error` if a worker failed in either step.",
             _review_loop,
+        ),
+        Word(
+            "fix_loop",
+            "fix_loop(run, label, fix, attempts=3, iterations=10, no_progress=2, first=None, max_tests=100)",
+            "Mends broken tests with your three functions. `run(ids)`, at first with `first`, gives a list "
+            'of `{"id", "passed", "message"}`. `label(failures)` gives a dict from id to `test_bug`, '
+            "`product_bug`, `spec_drift` or `unresolved`. `fix(failure)` is called for each `test_bug`, one "
+            "at a time; `None` from it means that it gave up, and undoes its edits. Fixed tests run again. "
+            'Returns `{"tests", "stop_reason"}`: `tests` maps each id to `passed`, `fixed` or one of the '
+            "last three labels.",
+            fix_loop,
         ),
     ),
 )

@@ -20,13 +20,24 @@ class Span(NamedTuple):
     last: int
 
 
+class Original(NamedTuple):
+    """How a file is saved."""
+
+    encoding: str = "utf-8"
+    crlf: bool = False
+    data: bytes | None = None
+    """Its bytes, unless the other two make them from its text."""
+
+
 class Folder:
     """An *entry* of a shard is a path, or `path:first-last` for a piece of a large file."""
 
     kind: ClassVar[Literal["files"]] = "files"
 
-    def __init__(self, texts: Mapping[str, str]) -> None:
+    def __init__(self, texts: Mapping[str, str], originals: Mapping[str, Original] | None = None) -> None:
         self.texts = texts
+        self.originals = originals or {}
+        """It may name further files, which only code that is run can see."""
         self.paths = sorted(texts)
         self._packings: dict[tuple[int, bool], list[list[str]]] = {}
         self._sizes: dict[str, int] = {}

@@ -227,6 +227,9 @@ class Order(_message.Message):
     REPLAN_FIELD_NUMBER: _builtins.int
     FALLBACK_PLAN_FIELD_NUMBER: _builtins.int
     FACT_SHEET_FIELD_NUMBER: _builtins.int
+    ALLOW_EXEC_FIELD_NUMBER: _builtins.int
+    ALLOW_UNCONFINED_FIELD_NUMBER: _builtins.int
+    TEST_COMMAND_FIELD_NUMBER: _builtins.int
     plan: _builtins.str
     """The plan's text. If empty, the lead writes one for `job`."""
     job: _builtins.str
@@ -249,6 +252,12 @@ class Order(_message.Message):
     """Run this if the lead can't write an acceptable plan. It passes the same checks and gate."""
     fact_sheet: _builtins.str
     """Show the lead this instead of the scout's fact sheet, as when replaying a recording."""
+    allow_exec: _builtins.bool
+    """Let the run execute code of the work or of a model, confined. A server must have been started to allow it."""
+    allow_unconfined: _builtins.bool
+    """Execute it even where this machine can't confine it. A server must allow that too."""
+    test_command: _builtins.str
+    """The shell command behind `run_tests()`. It needs `allow_exec`."""
     def __init__(
         self,
         *,
@@ -263,10 +272,13 @@ class Order(_message.Message):
         replan: _builtins.bool = ...,
         fallback_plan: _builtins.str = ...,
         fact_sheet: _builtins.str = ...,
+        allow_exec: _builtins.bool = ...,
+        allow_unconfined: _builtins.bool = ...,
+        test_command: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["args_json", b"args_json", "budget", b"budget", "fact_sheet", b"fact_sheet", "fallback_plan", b"fallback_plan", "job", b"job", "plan", b"plan", "project", b"project", "replan", b"replan", "replay", b"replay", "replicate", b"replicate", "work_id", b"work_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_exec", b"allow_exec", "allow_unconfined", b"allow_unconfined", "args_json", b"args_json", "budget", b"budget", "fact_sheet", b"fact_sheet", "fallback_plan", b"fallback_plan", "job", b"job", "plan", b"plan", "project", b"project", "replan", b"replan", "replay", b"replay", "replicate", b"replicate", "test_command", b"test_command", "work_id", b"work_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -752,6 +764,26 @@ class Worker(_message.Message):
 
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class ToolUsesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.int
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.int = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     ID_FIELD_NUMBER: _builtins.int
     STATUS_FIELD_NUMBER: _builtins.int
     WORD_FIELD_NUMBER: _builtins.int
@@ -761,6 +793,9 @@ class Worker(_message.Message):
     MODEL_FIELD_NUMBER: _builtins.int
     FAILURE_FIELD_NUMBER: _builtins.int
     PRICE_FIELD_NUMBER: _builtins.int
+    ROLE_FIELD_NUMBER: _builtins.int
+    CALLS_FIELD_NUMBER: _builtins.int
+    TOOL_USES_FIELD_NUMBER: _builtins.int
     id: _builtins.str
     """Unique in its run, such as "12" or "12.3". The lead's is "lead"."""
     status: Global___WorkerStatus.ValueType
@@ -776,6 +811,12 @@ class Worker(_message.Message):
     """Why it failed."""
     price: _builtins.str
     """What its calls cost at full price, whether or not the ledger held them."""
+    role: _builtins.str
+    """What `role=` named. Empty for the workers of other words than `agent`."""
+    calls: _builtins.int
+    """Once it has ended: its model calls, and how often it used each tool."""
+    @_builtins.property
+    def tool_uses(self) -> _containers.ScalarMap[_builtins.str, _builtins.int]: ...
     def __init__(
         self,
         *,
@@ -788,10 +829,13 @@ class Worker(_message.Message):
         model: _builtins.str = ...,
         failure: _builtins.str = ...,
         price: _builtins.str = ...,
+        role: _builtins.str = ...,
+        calls: _builtins.int = ...,
+        tool_uses: _abc.Mapping[_builtins.str, _builtins.int] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["failure", b"failure", "id", b"id", "label", b"label", "line", b"line", "model", b"model", "phase", b"phase", "price", b"price", "status", b"status", "word", b"word"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["calls", b"calls", "failure", b"failure", "id", b"id", "label", b"label", "line", b"line", "model", b"model", "phase", b"phase", "price", b"price", "role", b"role", "status", b"status", "tool_uses", b"tool_uses", "word", b"word"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -24,7 +24,7 @@ _sym_db = _symbol_database.Default()
 
 
 
-DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n planlang_proto/v1/settings.proto\x12\x11planlang_proto.v1\"\x88\x02\n\x08Settings\x12\x0c\n\x04unit\x18\x01 \x01(\t\x12\x37\n\x06models\x18\x02 \x03(\x0b\x32\'.planlang_proto.v1.Settings.ModelsEntry\x12)\n\x06policy\x18\x03 \x01(\x0b\x32\x19.planlang_proto.v1.Policy\x12)\n\x06limits\x18\x04 \x01(\x0b\x32\x19.planlang_proto.v1.Limits\x12\x16\n\x0e\x64\x65\x66\x61ult_budget\x18\x05 \x01(\t\x1aG\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.planlang_proto.v1.Model:\x02\x38\x01\"\xd3\x01\n\x05Model\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x19\n\x11\x65ndpoint_identity\x18\x02 \x01(\t\x12\x16\n\x0eprice_per_call\x18\x03 \x01(\t\x12\x1f\n\x17price_per_million_input\x18\x04 \x01(\t\x12 \n\x18price_per_million_output\x18\x05 \x01(\t\x12\x16\n\x0e\x63ontext_tokens\x18\x06 \x01(\x05\x12\x19\n\x11max_output_tokens\x18\x07 \x01(\x05\x12\x13\n\x0bparams_json\x18\x08 \x01(\t\"A\n\x06Policy\x12\x1b\n\x13\x61uto_approve_amount\x18\x01 \x01(\t\x12\x1a\n\x12\x61uto_approve_share\x18\x02 \x01(\t\"\xc4\x01\n\x06Limits\x12\x12\n\nmax_agents\x18\x01 \x01(\x05\x12\x11\n\tmax_spend\x18\x02 \x01(\t\x12\x16\n\x0emax_plan_lines\x18\x03 \x01(\x05\x12\x1b\n\x13max_plan_characters\x18\x04 \x01(\x05\x12\x16\n\x0eplan_memory_mb\x18\x05 \x01(\x05\x12\x18\n\x10plan_cpu_seconds\x18\x06 \x01(\x05\x12\x15\n\rmax_upload_mb\x18\x07 \x01(\x05\x12\x15\n\rmax_open_runs\x18\x08 \x01(\x05\x62\x06proto3')
+DESCRIPTOR = _descriptor_pool.Default().AddSerializedFile(b'\n planlang_proto/v1/settings.proto\x12\x11planlang_proto.v1\"\x8c\x03\n\x08Settings\x12\x0c\n\x04unit\x18\x01 \x01(\t\x12\x37\n\x06models\x18\x02 \x03(\x0b\x32\'.planlang_proto.v1.Settings.ModelsEntry\x12)\n\x06policy\x18\x03 \x01(\x0b\x32\x19.planlang_proto.v1.Policy\x12)\n\x06limits\x18\x04 \x01(\x0b\x32\x19.planlang_proto.v1.Limits\x12\x16\n\x0e\x64\x65\x66\x61ult_budget\x18\x05 \x01(\t\x12\x35\n\x05roles\x18\x06 \x03(\x0b\x32&.planlang_proto.v1.Settings.RolesEntry\x1aG\n\x0bModelsEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12\'\n\x05value\x18\x02 \x01(\x0b\x32\x18.planlang_proto.v1.Model:\x02\x38\x01\x1aK\n\nRolesEntry\x12\x0b\n\x03key\x18\x01 \x01(\t\x12,\n\x05value\x18\x02 \x01(\x0b\x32\x1d.planlang_proto.v1.WorkerRole:\x02\x38\x01\"O\n\nWorkerRole\x12\x0e\n\x06prompt\x18\x01 \x01(\t\x12\r\n\x05tools\x18\x02 \x03(\t\x12\x10\n\x08\x65\x64itable\x18\x03 \x03(\t\x12\x10\n\x08no_tools\x18\x04 \x01(\x08\"\xd3\x01\n\x05Model\x12\x0c\n\x04name\x18\x01 \x01(\t\x12\x19\n\x11\x65ndpoint_identity\x18\x02 \x01(\t\x12\x16\n\x0eprice_per_call\x18\x03 \x01(\t\x12\x1f\n\x17price_per_million_input\x18\x04 \x01(\t\x12 \n\x18price_per_million_output\x18\x05 \x01(\t\x12\x16\n\x0e\x63ontext_tokens\x18\x06 \x01(\x05\x12\x19\n\x11max_output_tokens\x18\x07 \x01(\x05\x12\x13\n\x0bparams_json\x18\x08 \x01(\t\"A\n\x06Policy\x12\x1b\n\x13\x61uto_approve_amount\x18\x01 \x01(\t\x12\x1a\n\x12\x61uto_approve_share\x18\x02 \x01(\t\"\xed\x01\n\x06Limits\x12\x12\n\nmax_agents\x18\x01 \x01(\x05\x12\x11\n\tmax_spend\x18\x02 \x01(\t\x12\x16\n\x0emax_plan_lines\x18\x03 \x01(\x05\x12\x1b\n\x13max_plan_characters\x18\x04 \x01(\x05\x12\x16\n\x0eplan_memory_mb\x18\x05 \x01(\x05\x12\x18\n\x10plan_cpu_seconds\x18\x06 \x01(\x05\x12\x15\n\rmax_upload_mb\x18\x07 \x01(\x05\x12\x15\n\rmax_open_runs\x18\x08 \x01(\x05\x12\x11\n\tmax_steps\x18\t \x01(\x05\x12\x14\n\x0c\x65xec_seconds\x18\n \x01(\x05\x62\x06proto3')
 
 _globals = globals()
 _builder.BuildMessageAndEnumDescriptors(DESCRIPTOR, _globals)
@@ -33,14 +33,20 @@ if not _descriptor._USE_C_DESCRIPTORS:
   DESCRIPTOR._loaded_options = None
   _globals['_SETTINGS_MODELSENTRY']._loaded_options = None
   _globals['_SETTINGS_MODELSENTRY']._serialized_options = b'8\001'
+  _globals['_SETTINGS_ROLESENTRY']._loaded_options = None
+  _globals['_SETTINGS_ROLESENTRY']._serialized_options = b'8\001'
   _globals['_SETTINGS']._serialized_start=56
-  _globals['_SETTINGS']._serialized_end=320
-  _globals['_SETTINGS_MODELSENTRY']._serialized_start=249
-  _globals['_SETTINGS_MODELSENTRY']._serialized_end=320
-  _globals['_MODEL']._serialized_start=323
-  _globals['_MODEL']._serialized_end=534
-  _globals['_POLICY']._serialized_start=536
-  _globals['_POLICY']._serialized_end=601
-  _globals['_LIMITS']._serialized_start=604
-  _globals['_LIMITS']._serialized_end=800
+  _globals['_SETTINGS']._serialized_end=452
+  _globals['_SETTINGS_MODELSENTRY']._serialized_start=304
+  _globals['_SETTINGS_MODELSENTRY']._serialized_end=375
+  _globals['_SETTINGS_ROLESENTRY']._serialized_start=377
+  _globals['_SETTINGS_ROLESENTRY']._serialized_end=452
+  _globals['_WORKERROLE']._serialized_start=454
+  _globals['_WORKERROLE']._serialized_end=533
+  _globals['_MODEL']._serialized_start=536
+  _globals['_MODEL']._serialized_end=747
+  _globals['_POLICY']._serialized_start=749
+  _globals['_POLICY']._serialized_end=814
+  _globals['_LIMITS']._serialized_start=817
+  _globals['_LIMITS']._serialized_end=1054
 # @@protoc_insertion_point(module_scope)

@@ -49,11 +49,33 @@ class Settings(_message.Message):
         def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
         def WhichOneof(self, oneof_group: _Never) -> None: ...
 
+    @_typing.final
+    class RolesEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        @_builtins.property
+        def value(self) -> Global___WorkerRole: ...
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: Global___WorkerRole | None = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _typing.Literal["value", b"value"]  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     UNIT_FIELD_NUMBER: _builtins.int
     MODELS_FIELD_NUMBER: _builtins.int
     POLICY_FIELD_NUMBER: _builtins.int
     LIMITS_FIELD_NUMBER: _builtins.int
     DEFAULT_BUDGET_FIELD_NUMBER: _builtins.int
+    ROLES_FIELD_NUMBER: _builtins.int
     unit: _builtins.str
     """"USD", "calls", or a unit of the operator's own."""
     default_budget: _builtins.str
@@ -66,6 +88,10 @@ class Settings(_message.Message):
     def policy(self) -> Global___Policy: ...
     @_builtins.property
     def limits(self) -> Global___Limits: ...
+    @_builtins.property
+    def roles(self) -> _containers.MessageMap[_builtins.str, Global___WorkerRole]:
+        """The roles that the operator added or changed, by the name that a plan gives as `role=`."""
+
     def __init__(
         self,
         *,
@@ -74,14 +100,52 @@ class Settings(_message.Message):
         policy: Global___Policy | None = ...,
         limits: Global___Limits | None = ...,
         default_budget: _builtins.str = ...,
+        roles: _abc.Mapping[_builtins.str, Global___WorkerRole] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["limits", b"limits", "policy", b"policy"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["default_budget", b"default_budget", "limits", b"limits", "models", b"models", "policy", b"policy", "unit", b"unit"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["default_budget", b"default_budget", "limits", b"limits", "models", b"models", "policy", b"policy", "roles", b"roles", "unit", b"unit"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___Settings: _TypeAlias = Settings  # noqa: Y015
+
+@_typing.final
+class WorkerRole(_message.Message):
+    """What a worker is told and may do. An empty field leaves the built-in role of that name as it is."""
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PROMPT_FIELD_NUMBER: _builtins.int
+    TOOLS_FIELD_NUMBER: _builtins.int
+    EDITABLE_FIELD_NUMBER: _builtins.int
+    NO_TOOLS_FIELD_NUMBER: _builtins.int
+    prompt: _builtins.str
+    no_tools: _builtins.bool
+    """It may use no tool at all."""
+    @_builtins.property
+    def tools(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """Of "ls", "read", "grep", "run" and "edit"."""
+
+    @_builtins.property
+    def editable(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """The paths that `edit` may change, written as in `.gitignore`."""
+
+    def __init__(
+        self,
+        *,
+        prompt: _builtins.str = ...,
+        tools: _abc.Iterable[_builtins.str] | None = ...,
+        editable: _abc.Iterable[_builtins.str] | None = ...,
+        no_tools: _builtins.bool = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["editable", b"editable", "no_tools", b"no_tools", "prompt", b"prompt", "tools", b"tools"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___WorkerRole: _TypeAlias = WorkerRole  # noqa: Y015
 
 @_typing.final
 class Model(_message.Message):
@@ -167,6 +231,8 @@ class Limits(_message.Message):
     PLAN_CPU_SECONDS_FIELD_NUMBER: _builtins.int
     MAX_UPLOAD_MB_FIELD_NUMBER: _builtins.int
     MAX_OPEN_RUNS_FIELD_NUMBER: _builtins.int
+    MAX_STEPS_FIELD_NUMBER: _builtins.int
+    EXEC_SECONDS_FIELD_NUMBER: _builtins.int
     max_agents: _builtins.int
     """Workers in one run. 0 means 1,000, or twice the files or rows if that is more."""
     max_spend: _builtins.str
@@ -181,6 +247,10 @@ class Limits(_message.Message):
     """The size of one work or recording."""
     max_open_runs: _builtins.int
     """Runs that are running at once."""
+    max_steps: _builtins.int
+    """Model calls in one run. 0 for no limit."""
+    exec_seconds: _builtins.int
+    """How long one command or one run of the tests may take."""
     def __init__(
         self,
         *,
@@ -192,10 +262,12 @@ class Limits(_message.Message):
         plan_cpu_seconds: _builtins.int = ...,
         max_upload_mb: _builtins.int = ...,
         max_open_runs: _builtins.int = ...,
+        max_steps: _builtins.int = ...,
+        exec_seconds: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["max_agents", b"max_agents", "max_open_runs", b"max_open_runs", "max_plan_characters", b"max_plan_characters", "max_plan_lines", b"max_plan_lines", "max_spend", b"max_spend", "max_upload_mb", b"max_upload_mb", "plan_cpu_seconds", b"plan_cpu_seconds", "plan_memory_mb", b"plan_memory_mb"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["exec_seconds", b"exec_seconds", "max_agents", b"max_agents", "max_open_runs", b"max_open_runs", "max_plan_characters", b"max_plan_characters", "max_plan_lines", b"max_plan_lines", "max_spend", b"max_spend", "max_steps", b"max_steps", "max_upload_mb", b"max_upload_mb", "plan_cpu_seconds", b"plan_cpu_seconds", "plan_memory_mb", b"plan_memory_mb"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -49,6 +49,7 @@ class Work(_message.Message):
     SKIPPED_FIELD_NUMBER: _builtins.int
     COLUMNS_FIELD_NUMBER: _builtins.int
     ROWS_JSON_FIELD_NUMBER: _builtins.int
+    ORIGINALS_FIELD_NUMBER: _builtins.int
     @_builtins.property
     def files(self) -> _containers.RepeatedCompositeFieldContainer[Global___File]: ...
     @_builtins.property
@@ -63,6 +64,10 @@ class Work(_message.Message):
     def rows_json(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """A table's rows, each a JSON array with one value for each column."""
 
+    @_builtins.property
+    def originals(self) -> _containers.RepeatedCompositeFieldContainer[Global___Original]:
+        """Only for running code and for patches. Where there is none, a file is its text in UTF-8."""
+
     def __init__(
         self,
         *,
@@ -70,10 +75,11 @@ class Work(_message.Message):
         skipped: _abc.Iterable[Global___SkippedFile] | None = ...,
         columns: _abc.Iterable[_builtins.str] | None = ...,
         rows_json: _abc.Iterable[_builtins.str] | None = ...,
+        originals: _abc.Iterable[Global___Original] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "files", b"files", "rows_json", b"rows_json", "skipped", b"skipped"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["columns", b"columns", "files", b"files", "originals", b"originals", "rows_json", b"rows_json", "skipped", b"skipped"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -104,6 +110,43 @@ class File(_message.Message):
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
 Global___File: _TypeAlias = File  # noqa: Y015
+
+@_typing.final
+class Original(_message.Message):
+    """How a file is saved. One that is not among the files, such as an image that a test reads, is never shown to
+    a model. Large data is sent as several, in order, under the same path.
+    """
+
+    DESCRIPTOR: _descriptor.Descriptor
+
+    PATH_FIELD_NUMBER: _builtins.int
+    ENCODING_FIELD_NUMBER: _builtins.int
+    CRLF_FIELD_NUMBER: _builtins.int
+    DATA_FIELD_NUMBER: _builtins.int
+    path: _builtins.str
+    encoding: _builtins.str
+    """A codec name of Python's, such as "cp1252" or "utf-8-sig". Empty for UTF-8."""
+    crlf: _builtins.bool
+    """Its lines end in "\\r\\n"."""
+    data: _builtins.bytes
+    """Its bytes, unless the fields above make them from its text."""
+    def __init__(
+        self,
+        *,
+        path: _builtins.str = ...,
+        encoding: _builtins.str = ...,
+        crlf: _builtins.bool = ...,
+        data: _builtins.bytes | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["_data", b"_data", "data", b"data"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["_data", b"_data", "crlf", b"crlf", "data", b"data", "encoding", b"encoding", "path", b"path"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    _WhichOneofReturnType__data: _TypeAlias = _typing.Literal["data"]  # noqa: Y015
+    _WhichOneofArgType__data: _TypeAlias = _typing.Literal["_data", b"_data"]  # noqa: Y015
+    def WhichOneof(self, oneof_group: _WhichOneofArgType__data) -> _WhichOneofReturnType__data | None: ...
+
+Global___Original: _TypeAlias = Original  # noqa: Y015
 
 @_typing.final
 class SkippedFile(_message.Message):

@@ -1,6 +1,7 @@
 """The three passes: with likely answers, with every worker failing, and with every answer at its largest."""
 
 import asyncio
+from dataclasses import replace
 from types import CodeType
 from typing import NamedTuple
 
@@ -12,6 +13,7 @@ from planlang_interpreter.kernel_link.client import Kernel
 from planlang_interpreter.planning.rehearsal.estimate import basis_notes, estimate_of
 from planlang_interpreter.planning.rehearsal.lookups import Lookups
 from planlang_interpreter.planning.rehearsal.mishaps import Mishap
+from planlang_interpreter.planning.rehearsal.pretend_runner import PretendRunner
 from planlang_interpreter.planning.rehearsal.stages import Failing, Largest, Stage, Usual
 from planlang_interpreter.planning.scene import worker_limit
 from planlang_interpreter.words.family import Scene
@@ -108,6 +110,7 @@ class _Witness(Record):
 
 
 async def _play(scene: Scene, code: CodeType, stage: Stage, cap: int) -> _Ending:
+    scene = replace(scene, runner=scene.runner and PretendRunner(mends=isinstance(stage, Usual)))
     witness = _Witness(scene, stage)
     try:
         await Execution(scene, Crew(stage, cap), stage, witness).run(code)

@@ -8,6 +8,7 @@ from typing import Any
 
 from planlang_interpreter.sandbox.tasks import current_task
 from planlang_interpreter.sandbox.values import as_count, as_list, as_text, kind_of
+from planlang_interpreter.words.scratch.in_plan import tool_agent
 
 
 def agent(
@@ -21,6 +22,8 @@ def agent(
     sample: object = 0,
     role: object = "worker",
     phase: object = None,
+    tools: object = None,
+    max_calls: object = 20,
 ) -> Any:
     arguments = {
         "prompt": as_text(prompt, "agent's prompt"),
@@ -31,8 +34,12 @@ def agent(
         "label": str(label),
         "sample": as_count(sample, "sample"),
         "role": as_text(role, "role"),
+        "max_calls": as_count(max_calls, "max_calls", least=1),
     }
-    return current_task().step("agent", arguments, None if phase is None else str(phase))
+    title = None if phase is None else str(phase)
+    if named := [] if tools is None else [as_text(tool, "a tool") for tool in as_list(tools, "tools")]:
+        return tool_agent(arguments | {"tools": named}, title)
+    return current_task().step("agent", arguments, title)
 
 
 def parallel(thunks: object) -> list[Any]:

@@ -1,43 +1,87 @@
 """The core words, as the interpreter runs them."""
 
 import json
+from collections.abc import Callable
+from dataclasses import dataclass
 from typing import Any
 
-from planlang_interpreter.text import prompt as prompt_text
+from planlang.roles import ROLES, TOOLS, Role
+from planlang.work import Folder
+from planlang_interpreter.text import prompt
 from planlang_interpreter.words.family import Misuse, Scene, Step, Trusted
+from planlang_interpreter.words.scratch.tools.worker import ToolWorker
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
 from planlang_interpreter.workers.schema import Schema
+from planlang_proto.v1.run_pb2 import ChatMessage
 
 
-async def agent(
-    step: Step,
-    prompt: str,
-    schema: Any,
-    model: str,
-    system: str,
-    data: Any,
-    label: str,
-    sample: int,
-    role: str,
-) -> Any:
-    if role != "worker":
-        raise Misuse(f"unknown role {role!r}: leave `role` out, and choose a model with `model=`")
-    if not (prompt or system) and data is None:
-        raise Misuse("agent() needs a prompt or data")
-    checked = None if schema is None else Schema.of(schema)
+@dataclass(frozen=True)
+class _Task:
+    """The arguments of `agent`."""
 
-    async def job(conversation: Conversation) -> Any:
-        gap = "\n\n" if prompt and data is not None else ""
-        question = message(
-            "user", prompt + gap, as_prompt_text(data), schema_request(checked) if checked else ""
-        )
-        messages = [message("system", system or prompt_text(__package__, "worker")), question]
-        return await (
-            conversation.ask_json(messages, checked) if checked else conversation.ask_text(messages)
-        )
+    prompt: str
+    schema: Any
+    model: str
+    system: str
+    data: Any
+    label: str
+    sample: int
+    role: str
+    max_calls: int
 
-    outcome = await step.worker(job, model, label or " ".join(prompt[:60].split()), sample)
-    return None if isinstance(outcome, WorkerFailed) else outcome
+    async def run(
+        self, step: Step, work: Callable[[Conversation, str, ChatMessage, Schema | None], Any]
+    ) -> Any:
+        """`work` gets the system prompt, the question and the schema. A failure gives `None`."""
+        if not (self.prompt or self.system) and self.data is None:
+            raise Misuse("agent() needs a prompt or data")
+        system = self._system(step.scene.role(self.role))
+        schema = None if self.schema is None else Schema.of(self.schema)
+
+        async def job(conversation: Conversation) -> Any:
+            conversation.calls_left = self.max_calls
+            gap = "\n\n" if self.prompt and self.data is not None else ""
+            parts = self.prompt + gap, as_prompt_text(self.data), schema_request(schema) if schema else ""
+            return await work(conversation, system, message("user", *parts), schema)
+
+        label = self.label or " ".join(self.prompt[:60].split())
+        outcome = await step.worker(job, self.model, label, self.sample, role=self.role)
+        return None if isinstance(outcome, WorkerFailed) else outcome
+
+    def _system(self, role: Role) -> str:
+        """A plan can replace the plain worker's prompt, and only add to one that a role was given."""
+        if self.role == "worker" and not role.prompt:
+            return self.system or prompt(__package__, "worker")
+        own = role.prompt or prompt(__package__, self.role if self.role in ROLES else "worker")
+        return f"{own}\n\n{self.system}".rstrip()
+
+
+async def agent(step: Step, **arguments: Any) -> Any:
+    def ask(conversation: Conversation, system: str, question: ChatMessage, schema: Schema | None) -> Any:
+        messages = [message("system", system), question]
+        return conversation.ask_json(messages, schema) if schema else conversation.ask_text(messages)
+
+    return await _Task(**arguments).run(step, ask)
+
+
+async def tool_agent(step: Step, tools: list[str], version: int, **arguments: Any) -> dict[str, Any]:
+    task, scene = _Task(**arguments), step.scene
+    role = scene.role(task.role)
+    if not isinstance(scene.work, Folder):
+        raise Misuse("tools work on a folder of files, and this run has none")
+    for tool in tools:
+        if tool not in role.tools:
+            allowed = ", ".join(role.tools) or "none"
+            raise Misuse(f"the role {task.role!r} may not use the tool {tool[:60]!r}. Its tools: {allowed}")
+    if "run" in tools:
+        scene.runner_for("the tool `run`")
+
+    def work(conversation: Conversation, system: str, question: ChatMessage, schema: Schema | None) -> Any:
+        offered = [tool for tool in TOOLS if tool in tools]
+        return ToolWorker(step, conversation, role, offered, version).work(system, question, schema)
+
+    answer, edited = await task.run(step, work) or (None, 0)
+    return {"answer": answer, "version": edited}
 
 
 def price(scene: Scene, model: str) -> str:
@@ -53,4 +97,4 @@ def _values(scene: Scene) -> dict[str, Any]:
     return {"args": scene.args, "MODELS": standard + sorted(set(scene.settings.models) - set(standard))}
 
 
-CORE = Trusted(values=_values, steps={"agent": agent}, queries={"price": price})
+CORE = Trusted(values=_values, steps={"agent": agent, "tool_agent": tool_agent}, queries={"price": price})

@@ -12,6 +12,7 @@ from planlang.work import Folder, Span
 from planlang.work.tokens import bytes_in, size_of
 from planlang_interpreter.text import clip, prompt
 from planlang_interpreter.words.family import Step, together
+from planlang_interpreter.words.files.evidence import evidence
 from planlang_interpreter.words.files.likely_verdicts import likely_verdicts, verdict_facts
 from planlang_interpreter.words.files.places import Finding, place_key
 from planlang_interpreter.words.files.reading import folder_of
@@ -19,21 +20,33 @@ from planlang_interpreter.workers.conversation import Conversation, WorkerFailed
 from planlang_interpreter.workers.schema import Schema
 
 
-async def check(step: Step, findings: list[Finding], sample: int, model: str) -> list[dict[str, Any]]:
+async def check(
+    step: Step, findings: list[Finding], sample: int, model: str, with_evidence: bool
+) -> list[dict[str, Any]]:
     starts = range(0, len(findings), FINDINGS_PER_SKEPTIC)
     groups = [findings[start : start + FINDINGS_PER_SKEPTIC] for start in starts]
-    judged = await together(_judge(step, group, sample, model, number) for number, group in enumerate(groups))
+    runs_code = with_evidence and step.scene.runner is not None
+    judged = await together(
+        _judge(step, group, sample, model, number, runs_code) for number, group in enumerate(groups)
+    )
     return [verdict for verdicts in judged for verdict in verdicts]
 
 
-async def _judge(step: Step, findings: list[Finding], sample: int, model: str, number: int) -> list[Any]:
+async def _judge(
+    step: Step, findings: list[Finding], sample: int, model: str, number: int, runs_code: bool
+) -> list[Any]:
+    outcomes = await together(evidence(step, finding) for finding in findings if runs_code)
+    ran = {index: shown["text"] for index, shown in enumerate(outcomes, 1) if shown["status"] != "not run"}
+
     async def job(conversation: Conversation) -> Any:
         folder, schema = folder_of(step.scene), Schema.of(VERDICTS_SCHEMA)
         room = step.scene.rates(model).room
         # Half of a small context is left for the reports themselves.
         size = min(CODE_BYTES_PER_FINDING, bytes_in(room) // 2 // len(findings) if room else 2**31)
         code = [clip(folder.render(span), size * n) for span, n in _excerpts(folder, findings, size).items()]
-        reports = "\n\n".join(_describe(index, finding) for index, finding in enumerate(findings, 1))
+        reports = "\n\n".join(
+            _describe(index, finding, ran.get(index)) for index, finding in enumerate(findings, 1)
+        )
         task = prompt(__package__, "check_task", reports=reports, count=len(findings))
         messages = [
             message("system", prompt(__package__, "check")),
@@ -60,9 +73,10 @@ async def _judge(step: Step, findings: list[Finding], sample: int, model: str, n
     ]
 
 
-def _describe(number: int, finding: Finding) -> str:
+def _describe(number: int, finding: Finding, outcome: str | None) -> str:
     fields = {name: clip(finding[name], size) or "(none given)" for name, size in CHECKED_FIELD_BYTES.items()}
-    return prompt(__package__, "check_report", number=number, line=clip(str(finding["line"]), 12), **fields)
+    report = prompt(__package__, "check_report", number=number, line=clip(str(finding["line"]), 12), **fields)
+    return f"{report}\n{prompt(__package__, 'check_evidence', outcome=outcome)}" if outcome else report
 
 
 def _excerpts(folder: Folder, findings: list[Finding], size: int) -> dict[Span, int]:

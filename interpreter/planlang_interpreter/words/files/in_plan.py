@@ -62,6 +62,7 @@ def check(
         "findings": [_shown(finding) for finding in listed],
         "sample": as_count(sample, "sample"),
         "model": as_text(model, "model"),
+        "with_evidence": bool(with_evidence),
     }
     return current_task().step("check", arguments) if listed else []
 
@@ -88,9 +89,8 @@ def vote(findings: object, verdicts: object, need: object = 2) -> list[Finding]:
     return kept
 
 
-def evidence(finding: object) -> dict[str, str]:
-    call = str(_finding(finding, "evidence").get("failing_call") or "")
-    return {"call": call, "got": "", "text": "Not run: running code is off.", "status": "not run"}
+def evidence(finding: object) -> Any:
+    return current_task().step("evidence", {"finding": _shown(_finding(finding, "evidence"))})
 
 
 def report(findings: object, model: object = "lead") -> dict[str, Any]:

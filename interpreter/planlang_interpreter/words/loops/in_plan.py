@@ -5,6 +5,7 @@ from typing import Any
 
 from planlang_interpreter.sandbox.tasks import current_task
 from planlang_interpreter.sandbox.values import as_count, as_function
+from planlang_interpreter.words.loops.fixing import fix_loop
 
 
 def review_loop(draft: object, review: object, revise: object, rounds: object = 2) -> dict[str, Any]:
@@ -29,4 +30,4 @@ def review_loop(draft: object, review: object, revise: object, rounds: object = 
     return stop(most, "max_iterations")
 
 
-FUNCTIONS: list[Callable[..., Any]] = [review_loop]
+FUNCTIONS: list[Callable[..., Any]] = [review_loop, fix_loop]

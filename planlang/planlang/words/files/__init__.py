@@ -72,8 +72,9 @@ FAMILY = Family(
         Word(
             "evidence",
             "evidence(finding)",
-            'What running the finding\'s `failing_call` showed: `{"call", "got", "text", "status"}`. Running '
-            'code is off, so `status` is `"not run"`.',
+            'What running the finding\'s `failing_call` showed: `{"call", "got", "text", "status"}`. '
+            "`status` is `differs`, `agrees`, `raised`, or `not run`, as it always is unless the operator "
+            "allows running code. `check` shows it to the skeptics by itself.",
             findings.evidence,
         ),
         Word(

@@ -5,6 +5,7 @@ FINDINGS_PER_SKEPTIC = 8
 FINDINGS_PER_WRITER = 200
 CODE_BYTES_PER_FINDING = 6000
 CHECKED_FIELD_BYTES = {"file": 300, "function": 200, "claim": 1000, "failing_call": 400, "expected": 300}
+EVIDENCE_BYTES = 1200
 RANKED_LINE_BYTES = 600
 # The interpreter's own words and schema, in any of these prompts, stay below this.
 FRAME_BYTES = 5000

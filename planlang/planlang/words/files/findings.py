@@ -27,6 +27,7 @@ from planlang.flow.workers import roles_of, start_workers
 from planlang.words.files.contract import (
     CHECKED_FIELD_BYTES,
     CODE_BYTES_PER_FINDING,
+    EVIDENCE_BYTES,
     FINDINGS_PER_SKEPTIC,
     FINDINGS_PER_WRITER,
     FRAME_BYTES,
@@ -133,7 +134,7 @@ def dedupe(site: Site, findings: Value) -> Value:
 
 def check(site: Site, **_: Value) -> Value:
     (finding, count), roles, sample = _findings(site), roles_of(site), site.whole("sample", least=0)
-    each = CODE_BYTES_PER_FINDING + sum(CHECKED_FIELD_BYTES.values()) + 200
+    each = CODE_BYTES_PER_FINDING + sum(CHECKED_FIELD_BYTES.values()) + EVIDENCE_BYTES + 200
     size = Span(0, FRAME_BYTES + each * min(count.hi, FINDINGS_PER_SKEPTIC))
     start_workers(site, roles, count.groups_of(exactly(FINDINGS_PER_SKEPTIC)), lambda: size)
 
@@ -177,8 +178,8 @@ def evidence(site: Site, finding: Value) -> Value:
         record(
             {
                 "call": text(call.or_fewer()),
-                "got": text(Span(0, 2000)),
-                "text": text(Span(0, 4000)),
+                "got": text(Span(0, EVIDENCE_BYTES)),
+                "text": text(Span(0, EVIDENCE_BYTES)),
                 "status": status,
             }
         )

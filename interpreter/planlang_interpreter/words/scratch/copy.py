@@ -1,0 +1,61 @@
+"""The scratch copy. It is only the work and the edits in the journal, so a resume rebuilds it exactly."""
+
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+from planlang.work import Folder
+from planlang_interpreter.words.family import Scene
+from planlang_interpreter.words.files.reading import folder_of
+from planlang_interpreter.words.scratch.patch import saved_bytes, unified_diff
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """The folder with some edits."""
+
+    folder: Folder
+    skipped: Sequence[str]
+    """Paths that the user has, and the work lacks. A new file there would make the patch fail."""
+    edited: Mapping[str, str]
+
+    @property
+    def paths(self) -> list[str]:
+        return sorted({*self.folder.paths, *self.edited})
+
+    def text(self, path: str) -> str | None:
+        return self.edited.get(path, self.folder.texts.get(path))
+
+    def with_texts(self, texts: Mapping[str, str | None]) -> "Snapshot":
+        """`None` takes back the edits of a file."""
+        merged = {**self.edited, **texts}
+        return replace(self, edited={path: text for path, text in merged.items() if text is not None})
+
+    def on_disk(self) -> dict[str, bytes]:
+        paths = {*self.paths, *self.folder.originals}
+        return {path: data for path in paths if (data := self._saved(path)) is not None}
+
+    def diff_from(self, earlier: "Snapshot") -> str:
+        paths = sorted({*self.edited, *earlier.edited})
+        return "".join(unified_diff(path, earlier._saved(path), self._saved(path)) for path in paths)
+
+    def _saved(self, path: str) -> bytes | None:
+        return saved_bytes(
+            self.folder.texts.get(path), self.folder.originals.get(path), self.edited.get(path)
+        )
+
+
+class Scratch:
+    """Keeps every version. A step works on the one that the plan had seen when it started the step."""
+
+    def __init__(self, scene: Scene) -> None:
+        self.versions = [Snapshot(folder_of(scene), [file["path"] for file in scene.skipped], {})]
+
+    def notes(self) -> Mapping[str, Callable[..., None]]:
+        return {"edited": self._edited}
+
+    def summary(self, result: Any, ended: bool) -> dict[str, Any]:
+        return {"patch": self.versions[-1].diff_from(self.versions[0])}
+
+    def _edited(self, texts: dict[str, str | None]) -> None:
+        self.versions.append(self.versions[-1].with_texts(texts))

@@ -1,0 +1,51 @@
+"""The words for the scratch copy, as the interpreter runs them."""
+
+from typing import Any
+
+from planlang.words.scratch import TEST_ID_BYTES, TEST_MESSAGE_BYTES
+from planlang_interpreter.foreign.runner import NoReport
+from planlang_interpreter.text import clip, clip_middle
+from planlang_interpreter.words.family import Misuse, Step, Trusted
+from planlang_interpreter.words.scratch.copy import Scratch
+from planlang_proto.secrets import redact
+
+_WHOLE_COMMAND = "(the test command)"
+
+
+async def run_tests(step: Step, ids: list[str] | None, version: int) -> list[dict[str, Any]]:
+    scene, snapshot = step.scene, step.keeper(Scratch).versions[version]
+    runner = scene.runner_for("run_tests()")
+    if not scene.test_command:
+        raise Misuse("run_tests() needs the job's test command: give --test COMMAND")
+    try:
+        outcomes = await runner.tests(snapshot.on_disk(), scene.test_command, ids, seconds=scene.exec_seconds)
+    except NoReport as missing:
+        # Before any edit the command itself is at fault, and no worker should be paid to puzzle over that.
+        if not snapshot.edited:
+            raise Misuse(clip_middle(redact(str(missing)), TEST_MESSAGE_BYTES)) from None
+        return [_outcome(name, False, str(missing)) for name in ids or [_WHOLE_COMMAND]]
+    return [_outcome(outcome.id, outcome.passed, outcome.message) for outcome in outcomes]
+
+
+async def scratch_diff(step: Step, since: int, version: int) -> str:
+    versions = step.keeper(Scratch).versions
+    return versions[version].diff_from(versions[since])
+
+
+async def undo(step: Step, versions: list[int]) -> int:
+    """Puts the files that those versions changed back as they were before, in a new version."""
+    known = step.keeper(Scratch).versions
+    texts: dict[str, str | None] = {}
+    for version in reversed(versions):
+        before, after = known[version - 1].edited, known[version].edited
+        texts |= {path: before.get(path) for path in after if after[path] != before.get(path)}
+    step.note("edited", texts=texts)
+    return len(known)
+
+
+def _outcome(name: str, passed: bool, message: str) -> dict[str, Any]:
+    said = clip_middle(redact(message), TEST_MESSAGE_BYTES)
+    return {"id": clip(name, TEST_ID_BYTES), "passed": passed, "message": said}
+
+
+SCRATCH = Trusted(steps={"run_tests": run_tests, "scratch_diff": scratch_diff, "undo": undo}, keeper=Scratch)

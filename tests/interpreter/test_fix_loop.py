@@ -1,0 +1,122 @@
+"""`fix_loop`: what it fixes, and each way that it stops."""
+
+from textwrap import dedent
+
+from tests.interpreter.test_tools import FILES, edit, scripted
+
+FRAME = """
+runs, fixes = [], []
+def run(ids):
+    runs.append(ids)
+    return [{{"id": t, "passed": {passed}, "message": {message}}} for t in {reported}]
+def fix(failure):
+    fixes.append(failure["id"])
+    return {fixed}
+result = fix_loop(run, lambda failures: {labels}, fix, {options}) | {{"runs": runs, "fixes": fixes}}
+"""
+USUAL = {
+    "passed": "False",
+    "message": "str(len(runs))",
+    "reported": 'ids or ["a"]',
+    "fixed": "True",
+    "labels": '{f["id"]: "test_bug" for f in failures}',
+    "options": "",
+}
+
+
+def loop(studio, **changes):
+    ended = studio.run(FRAME.format(**USUAL | changes))
+    assert ended.value, (ended.run.message, ended.run.quote.diagnostics)
+    return ended
+
+
+def test_only_a_test_bug_is_fixed(studio):
+    ended = loop(
+        studio,
+        reported='ids or ["ok", "t", "p", "s", "u", "odd", "none"]',
+        passed='t == "ok" or t in fixes',
+        labels='{"t": "test_bug", "p": "product_bug", "s": "spec_drift", "u": "unresolved", "odd": "flaky"}',
+    )
+    open_tests = dict.fromkeys(["u", "odd", "none"], "unresolved")
+    assert ended.value == {
+        "tests": {"ok": "passed", "t": "fixed", "p": "product_bug", "s": "spec_drift", **open_tests},
+        "stop_reason": "completed",
+        "runs": [None, ["t"]],
+        "fixes": ["t"],
+    }
+    assert (ended.run.status, ended.run.message) == ("partial", "3 unresolved tests")
+
+
+def test_a_test_gets_at_most_its_attempts(studio):
+    value = loop(studio, options="attempts=2").value
+    assert (value["fixes"], value["tests"]) == (["a", "a"], {"a": "unresolved"})
+
+
+def test_a_fix_that_gave_up_gets_no_second_go(studio):
+    value = loop(studio, fixed='True if failure["id"] == "b" else None', reported='["a", "b"]').value
+    assert value["fixes"] == ["a", "b", "b", "b"]
+
+
+def test_a_test_that_is_not_reported_has_failed(studio):
+    ended = loop(studio, reported='["b"]', passed="True", options='first=["a", "b"], attempts=0')
+    assert ended.value["tests"] == {"a": "unresolved", "b": "passed"}
+    assert "not reported" in ended.result.tests[0]["message"]
+
+
+def test_it_stops_when_the_failures_stay_the_same(studio):
+    ended = loop(studio, message='"same"', options="attempts=9")
+    assert (ended.value["stop_reason"], ended.run.stop_reason) == ("no_progress", "no_progress")
+    assert len(ended.value["runs"]) == 3
+
+
+def test_it_stops_after_its_iterations_without_an_untested_fix(studio):
+    ended = loop(studio, options="attempts=9, iterations=4")
+    assert (ended.value["stop_reason"], ended.run.stop_reason) == ("max_iterations", "max_iterations")
+    assert (len(ended.value["runs"]), len(ended.value["fixes"])) == (4, 3)
+
+
+def test_it_stops_when_nothing_could_be_labelled(studio):
+    value = loop(studio, labels="None").value
+    assert (value["stop_reason"], value["tests"], value["fixes"]) == ("model_error", {"a": "unresolved"}, [])
+
+
+def test_tests_past_the_limit_stay_unresolved(studio):
+    value = loop(studio, reported='ids or ["a", "b"]', passed="t in fixes", options="max_tests=1").value
+    assert value["tests"] == {"a": "fixed", "b": "unresolved"}
+
+
+def test_a_run_that_stops_early_reports_its_open_tests(studio):
+    plan = FRAME.format(
+        **USUAL | {"fixed": 'agent("Fix it.", data=failure)', "reported": 'ids or ["a", "b"]'}
+    )
+    ended = studio.run(plan, allow=0.2)
+    assert ended.run.status == "paused"
+    assert [(test["id"], test["status"]) for test in ended.result.tests] == [
+        ("a", "unresolved"),
+        ("b", "unresolved"),
+    ]
+
+
+def test_the_edits_of_a_fix_that_gave_up_are_undone(studio):
+    def answer(request):
+        name = request.body["messages"][1]["content"]
+        return scripted([edit("src/shop.py", "def ", f"# {name}\ndef "), edit(f"{name}.py", "", "1\n")])(
+            request
+        )
+
+    studio.endpoint.answer = answer
+    plan = """
+        seen = []
+        def fix(failure):
+            before = scratch_diff()
+            parallel([lambda: agent(failure["id"], role="editor", tools=["edit"])])
+            seen.append(scratch_diff(since=before))
+            return True if failure["id"] == "kept" else None
+        def outcomes(ids):
+            return [{"id": t, "passed": bool(ids), "message": ""} for t in ids or ["kept", "undone"]]
+        fix_loop(outcomes, lambda failures: ["test_bug" for f in failures], fix)
+        result = seen
+    """
+    ended = studio.run(dedent(plan), files=FILES)
+    assert "+# undone" in ended.value[1] and "+# kept" not in ended.value[1]
+    assert b"+# kept" in ended.result.patch and b"undone" not in ended.result.patch
