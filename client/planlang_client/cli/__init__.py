@@ -1,4 +1,4 @@
-"""The command line. `parser` lists the commands, and each one's code is imported only when it is used."""
+"""The command line. `options` lists the commands, and each one's code is imported only when it is used."""
 
 import importlib
 import os
@@ -7,7 +7,7 @@ import sys
 from collections.abc import Sequence
 
 from planlang_client.cli.exits import Exit
-from planlang_client.cli.parser import parse
+from planlang_client.cli.options.parser import parse
 from planlang_client.cli.screen import Screen
 from planlang_client.errors import InputError, NotFoundError, PlanlangError, StateError, UnavailableError
 

@@ -6,8 +6,8 @@ from argparse import ArgumentTypeError
 from collections.abc import Callable, Iterable, Iterator
 from decimal import Decimal
 
-from planlang_client.cli import values
 from planlang_client.cli.exits import BY_STATUS, Exit
+from planlang_client.cli.options import values
 from planlang_client.cli.outcome import conclude, tell_status, wants_allowance
 from planlang_client.cli.session import Session
 from planlang_client.errors import PlanlangError, StateError, UnavailableError

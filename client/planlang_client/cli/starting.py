@@ -1,7 +1,6 @@
-"""`demo`, `audit` and `run`: the commands that start a run."""
+"""`run`, and the way to a run that every job's command shares: upload, submit, follow."""
 
 import contextlib
-import tempfile
 from argparse import Namespace
 from collections.abc import Callable, Iterator
 from dataclasses import replace
@@ -10,21 +9,17 @@ from pathlib import Path
 from planlang_client import services
 from planlang_client.cli.exits import Exit
 from planlang_client.cli.following import drive
-from planlang_client.cli.outcome import print_result
 from planlang_client.cli.screen import Screen
 from planlang_client.cli.session import Session, connect
 from planlang_client.errors import InputError, PlanlangError, UnavailableError
-from planlang_client.jobs.audit import audit_order, builtin_plan
-from planlang_client.jobs.demo import Demo
 from planlang_client.readers.text import path_name, read_text, unreadable
 from planlang_client.readers.work import read_work
 from planlang_client.reports.lines import line
 from planlang_client.reports.quote import quote_lines, work_lines
 from planlang_client.reports.records import dry_run_record
-from planlang_client.reports.runs import status_lines
-from planlang_client.sdk import Client, Order, Run, Table, Work, read_folder
+from planlang_client.sdk import Order, Table, Work
 
-_LIVE_ENDPOINT = "  export LLM_BASE_URL=https://HOST/v1 LLM_API_KEY=KEY LLM_MODEL=NAME"
+LIVE_ENDPOINT = "  export LLM_BASE_URL=https://HOST/v1 LLM_API_KEY=KEY LLM_MODEL=NAME"
 _VERDICTS = {
     "running": "would start at once",
     "held": "would wait for approval",
@@ -32,67 +27,25 @@ _VERDICTS = {
 }
 
 
-def audit(options: Namespace, screen: Screen) -> Exit:
-    plan = (
-        ""
-        if options.plan is None
-        else builtin_plan()
-        if options.plan == "builtin"
-        else _read_plan(Path(options.plan))
-    )
-    order = audit_order(Order(plan=plan, replan=options.replan), options.work)
-    return _start(options, screen, order, options.plan or "plan", read_folder, dry_run=False)
-
-
 def run(options: Namespace, screen: Screen) -> Exit:
-    order = Order(plan=_read_plan(options.plan), job=path_name(options.plan.name), args=dict(options.arg))
-    return _start(options, screen, order, path_name(options.plan), read_work, dry_run=options.dry_run)
+    order = Order(plan=read_plan(options.plan), job=path_name(options.plan.name), args=dict(options.arg))
+    return start(options, screen, order, path_name(options.plan), read_work, dry_run=options.dry_run)
 
 
-def demo(_: Namespace, screen: Screen) -> Exit:
-    def finish(session: Session, run: Run) -> None:
-        print_result(session, run)
-        screen.tell([line(), *status_lines(run)])
-
-    bundled = Demo.find()
-    screen.tell(
-        ["This demo replays the recorded answers of a real model. Nothing is sent, and nothing is spent.", ""]
-    )
-    with (
-        tempfile.TemporaryDirectory(prefix="planlang-demo-", ignore_cleanup_errors=True) as home,
-        services.interpreter(home=Path(home), recording=bundled.recording) as private,
-        Client(private.address) as client,
-    ):
-        session = Session(client, screen, private)
-        order = replace(
-            bundled.order(), work_id=_upload(session, read_folder(bundled.library), "the bundled library")
-        )
-        outcome = drive(session, lambda: client.submit(order, approve=True), finish=finish)
-    screen.tell(
-        [
-            "",
-            "That was a replay. To audit your own code, name any OpenAI-compatible endpoint:",
-            _LIVE_ENDPOINT,
-            "  planlang audit path/to/repo",
-        ]
-    )
-    return outcome
-
-
-def _read_plan(path: Path) -> str:
+def read_plan(path: Path) -> str:
     plan = read_text(path)
     # To the service, an order without a plan asks the lead for one.
     return plan or "\n"
 
 
-def _start(
+def start(
     options: Namespace,
     screen: Screen,
     order: Order,
     plan_path: str,
     read: Callable[[Path], Work | Table],
     *,
-    dry_run: bool,
+    dry_run: bool = False,
 ) -> Exit:
     # Reading a large folder takes a while, so the quick refusals come first.
     if options.work:
@@ -101,7 +54,7 @@ def _start(
         except OSError as error:
             raise unreadable(options.work, error) from None
     if not options.server and (missing := services.read_config(options.config).missing):
-        advice = f"Any OpenAI-compatible endpoint serves, and `planlang demo` needs none.\n{_LIVE_ENDPOINT}"
+        advice = f"Any OpenAI-compatible endpoint serves, and `planlang demo` needs none.\n{LIVE_ENDPOINT}"
         raise InputError("NO_MODEL", f"{missing}.\n{advice}")
     with connect(options, screen, spends=True) as session, _before_a_run(session):
         client = session.client
@@ -111,7 +64,7 @@ def _start(
             )
         order = replace(
             order,
-            work_id=_upload(session, read(options.work), path_name(options.work)) if options.work else "",
+            work_id=upload(session, read(options.work), path_name(options.work)) if options.work else "",
             budget=options.budget,
             replicate=options.replicate,
             replay=options.replay,
@@ -145,7 +98,7 @@ def _before_a_run(session: Session) -> Iterator[None]:
         ) from None
 
 
-def _upload(session: Session, work: Work | Table, name: str) -> str:
+def upload(session: Session, work: Work | Table, name: str) -> str:
     session.screen.tell(work_lines(work, name))
     return session.client.put_work(work)
 

@@ -1,0 +1,26 @@
+"""The commands about the stored answers."""
+
+from typing import Any
+
+from planlang_client.cli.options import values
+from planlang_client.cli.options.common import add_command, shared_options
+
+
+def add_commands(commands: Any) -> None:
+    summary = "Look after the ledger of paid answers"
+    ledger = commands.add_parser("ledger", help=summary, description=summary + ".")
+    shared_options(ledger)
+    actions = ledger.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    add_command(actions, "stats", "ledger.stats", "Show what the ledger holds")
+    export = add_command(actions, "export", "ledger.export", "Write the answers to a recording")
+    export.add_argument("file", type=values.path, metavar="FILE", help="the recording to write")
+    export.add_argument("--run", type=values.name, metavar="RUN", help="only the answers that this run used")
+    load = add_command(actions, "import", "ledger.load", "Add a recording's answers to the ledger")
+    load.add_argument("file", type=values.path, metavar="FILE", help="the recording to read")
+    prune = add_command(
+        actions, "prune", "ledger.prune", "Remove old finished runs, and answers that no other run uses"
+    )
+    prune.add_argument(
+        "--older-than", type=values.whole_number(0), default=30, metavar="DAYS", help="(default: %(default)s)"
+    )
+    prune.add_argument("--dry-run", action="store_true", help="count, and remove nothing")

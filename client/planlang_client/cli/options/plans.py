@@ -1,0 +1,25 @@
+"""The commands that take a plan's file."""
+
+from typing import Any
+
+from planlang_client.cli.options import values
+from planlang_client.cli.options.common import add_command, budget_option, plan_options, spending_options
+
+
+def add_commands(commands: Any) -> None:
+    check = add_command(
+        commands, "check", "checking.check", "Report the mistakes in plans, without running them"
+    )
+    check.add_argument("plans", nargs="+", type=values.path, metavar="PLAN", help="a plan's file")
+    plan_options(check)
+
+    cost = add_command(commands, "cost", "checking.cost", "Give the least and the most that plans can cost")
+    cost.add_argument("plans", nargs="+", type=values.path, metavar="PLAN", help="a plan's file")
+    plan_options(cost)
+    budget_option(cost)
+
+    run = add_command(commands, "run", "starting.run", "Check, rehearse, gate and run a plan")
+    run.add_argument("plan", type=values.path, metavar="PLAN", help="the plan's file")
+    plan_options(run)
+    run.add_argument("--dry-run", action="store_true", help="stop after the rehearsal, which is free")
+    spending_options(run)

@@ -1,0 +1,37 @@
+"""The commands about runs that exist."""
+
+import argparse
+from typing import Any
+
+from planlang_client.cli.options import values
+from planlang_client.cli.options.common import (
+    add_command,
+    allow_option,
+    detach_option,
+)
+
+
+def add_commands(commands: Any) -> None:
+    def about_a_run(name: str, handler: str, summary: str) -> argparse.ArgumentParser:
+        command = add_command(commands, name, handler, summary)
+        command.add_argument("run", type=values.name, metavar="RUN", help="a run's id, or the start of it")
+        return command
+
+    add_command(commands, "runs", "inspecting.runs", "List the runs, newest first")
+    show = about_a_run("show", "inspecting.show", "Show a run's state, plan and workers")
+    show.add_argument("--thread", type=values.name, metavar="ID", help="show this worker's conversation")
+    about_a_run("watch", "inspecting.watch", "Follow a run until it stops")
+    about_a_run("result", "inspecting.result", "Print a run's result, or what exists so far")
+
+    approve = about_a_run("approve", "steering.approve", "Start a held run")
+    allow_option(approve, "the most that the run may spend in all (default: its budget)")
+    detach_option(approve)
+    about_a_run("refuse", "steering.refuse", "End a held run for good")
+    about_a_run("cancel", "steering.cancel", "Stop a run; it can be resumed")
+
+    resume = about_a_run("resume", "steering.resume", "Carry on after a pause, a cancel or a crash")
+    allow_option(resume, "a new allowance: the most that the run may spend in all")
+    resume.add_argument("--yes", "-y", action="store_true", help="raise the allowance to the budget")
+    resume.add_argument("--max-agents", type=values.whole_number(1), metavar="N", help="a new worker limit")
+    resume.add_argument("--retry-failed", action="store_true", help="ask the failed workers again")
+    detach_option(resume)

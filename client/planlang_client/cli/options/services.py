@@ -1,0 +1,26 @@
+"""The commands that try and start the services."""
+
+from typing import Any
+
+from planlang_client.cli.options import values
+from planlang_client.cli.options.common import add_command
+
+
+def add_commands(commands: Any) -> None:
+    doctor = add_command(
+        commands, "doctor", "doctor.doctor", "Try the configuration, each model and the sandbox"
+    )
+    doctor.add_argument("--offline", action="store_true", help="call no model")
+    serve = add_command(commands, "serve", "serving.serve", "Run long-lived services, for use with --server")
+    serve.add_argument("service", nargs="?", choices=("kernel", "interpreter"), help="both by default")
+    serve.add_argument("--listen", type=values.name, metavar="ADDRESS", help="HOST:PORT or unix:PATH")
+    serve.add_argument(
+        "--kernel", type=values.name, metavar="ADDRESS", help="the kernel for the interpreter to use"
+    )
+    serve.add_argument(
+        "--tokens", type=values.path, metavar="FILE", help="the clients' tokens, as lines of NAME ROLE TOKEN"
+    )
+    serve.add_argument(
+        "--tls-cert", type=values.path, metavar="FILE", help="a certificate, for any address but loopback"
+    )
+    serve.add_argument("--tls-key", type=values.path, metavar="FILE", help="that certificate's key")
