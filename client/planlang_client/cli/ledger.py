@@ -1,19 +1,15 @@
 """`ledger stats`, `export`, `import` and `prune`."""
 
-import os
-import tempfile
 from argparse import Namespace
-from collections.abc import Iterable
 from dataclasses import asdict
-from pathlib import Path
 
 from planlang_client.cli.exits import Exit
 from planlang_client.cli.screen import Screen
 from planlang_client.cli.session import connect
-from planlang_client.errors import InputError
 from planlang_client.readers.text import path_name, unreadable
 from planlang_client.reports.lines import line, table
 from planlang_client.reports.wording import count, money
+from planlang_client.writers.whole import replacing
 
 
 def stats(options: Namespace, screen: Screen) -> Exit:
@@ -33,11 +29,8 @@ def stats(options: Namespace, screen: Screen) -> Exit:
 
 
 def export(options: Namespace, screen: Screen) -> Exit:
-    with connect(options, screen, spends=False) as session:
-        try:
-            size = _write_whole(options.file, session.client.export_ledger(options.run))
-        except OSError as error:
-            raise InputError("CANNOT_WRITE", f"can't write {options.file}: {error.strerror}") from None
+    with connect(options, screen, spends=False) as session, replacing(options.file, mode=0o600) as file:
+        size = sum(map(file.write, session.client.export_ledger(options.run)))
     name = path_name(options.file)
     screen.result({"path": name, "bytes": size}, [f"Wrote {name} ({count(size, 'byte')})."])
     return Exit.DONE
@@ -65,20 +58,3 @@ def prune(options: Namespace, screen: Screen) -> Exit:
     )
     screen.result({**asdict(pruned), "dry_run": options.dry_run}, [said])
     return Exit.DONE
-
-
-def _write_whole(path: Path, chunks: Iterable[bytes]) -> int:
-    """Replaces the file only once all of it is on disk, and returns its size."""
-    if path.exists() and not path.is_file():
-        raise InputError("CANNOT_WRITE", f"can't write {path}: it is not a regular file")
-    path = path.resolve()
-    descriptor, draft = tempfile.mkstemp(dir=path.parent, prefix=".planlang-")
-    try:
-        with os.fdopen(descriptor, "wb") as file:
-            size = sum(map(file.write, chunks))
-            file.flush()
-            os.fsync(descriptor)
-        Path(draft).replace(path)
-    finally:
-        Path(draft).unlink(missing_ok=True)
-    return size

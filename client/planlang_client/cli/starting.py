@@ -2,22 +2,26 @@
 
 import contextlib
 from argparse import Namespace
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
 from pathlib import Path
+from typing import Any
 
 from planlang_client import services
 from planlang_client.cli.exits import Exit
 from planlang_client.cli.following import drive
+from planlang_client.cli.outcome import conclude
 from planlang_client.cli.screen import Screen
 from planlang_client.cli.session import Session, connect
 from planlang_client.errors import InputError, PlanlangError, UnavailableError
+from planlang_client.jobs.parameters import typed_arguments
+from planlang_client.jobs.saved import saved_plan
 from planlang_client.readers.text import path_name, read_text, unreadable
 from planlang_client.readers.work import read_work
 from planlang_client.reports.lines import line
 from planlang_client.reports.quote import quote_lines, work_lines
 from planlang_client.reports.records import dry_run_record
-from planlang_client.sdk import Order, Table, Work
+from planlang_client.sdk import Order, Run, Table, Work
 
 LIVE_ENDPOINT = "  export LLM_BASE_URL=https://HOST/v1 LLM_API_KEY=KEY LLM_MODEL=NAME"
 _VERDICTS = {
@@ -38,6 +42,21 @@ def read_plan(path: Path) -> str:
     return plan or "\n"
 
 
+def job_order(options: Namespace, name: str, args: Mapping[str, Any]) -> tuple[Order, str]:
+    """An order for the saved plan `name` or the copy of `--plan`, and what diagnostics call that plan.
+
+    `args` are those that the command's own options set.
+    """
+    plan = read_plan(options.plan) if options.plan else saved_plan(name)
+    given = typed_arguments(plan, options.arg)
+    if twice := sorted(given.keys() & args.keys()):
+        raise InputError(
+            "BAD_ARGUMENT", f"`{name}` sets {twice[0]!r} from its own options: leave out that --arg"
+        )
+    plan_path = path_name(options.plan) if options.plan else f"{name}.plan"
+    return Order(plan=plan, job=name, args={**args, **given}), plan_path
+
+
 def start(
     options: Namespace,
     screen: Screen,
@@ -46,7 +65,10 @@ def start(
     read: Callable[[Path], Work | Table],
     *,
     dry_run: bool = False,
+    finish: Callable[[Session, Run], None] = conclude,
+    output: Path | None = None,
 ) -> Exit:
+    """`finish` gets the run once it has stopped. It writes `output`, if the plan has reached its end."""
     # Reading a large folder takes a while, so the quick refusals come first.
     if options.work:
         try:
@@ -73,12 +95,21 @@ def start(
             return _dry_run(session, order, plan_path)
         # A plan with errors is refused within moments, which is worth staying for.
         detach = options.detach and (not order.plan or client.check(order).ok)
-        return drive(
+        outcome = drive(
             session,
             lambda: client.submit(order, approve=options.yes, allow=options.allow),
             detach=detach,
             plan_path=plan_path,
+            finish=finish,
         )
+    if output and (detach or outcome not in (Exit.DONE, Exit.REJECTED)):
+        screen.tell([_how_to_get(output, ended=outcome == Exit.PARTIAL)])
+    return outcome
+
+
+def _how_to_get(output: Path, *, ended: bool) -> str:
+    purpose = f"bring {path_name(output)} up to date" if ended else f"write {path_name(output)}"
+    return f"Afterwards, to {purpose}, run this command again: stored answers cost nothing."
 
 
 @contextlib.contextmanager

@@ -44,6 +44,34 @@ def plan_options(command: argparse.ArgumentParser) -> None:
     )
 
 
+def job_options(command: argparse.ArgumentParser) -> None:
+    """For a command that runs the saved plan of its own name. `starting.job_order` reads them."""
+    command.add_argument(
+        "--plan", type=values.path, metavar="FILE", help="run this changed copy of the saved plan"
+    )
+    job_argument_option(command)
+
+
+def job_argument_option(command: argparse.ArgumentParser) -> None:
+    command.add_argument(
+        "--arg",
+        type=_named_text,
+        action="append",
+        default=[],
+        metavar="NAME=VALUE",
+        help="one of the plan's parameters, which `planlang plans` lists",
+    )
+
+
+def _named_text(text: str) -> tuple[str, str]:
+    name, _ = values.plan_argument(text)
+    return name, text.partition("=")[2]
+
+
+def dry_run_option(command: argparse.ArgumentParser) -> None:
+    command.add_argument("--dry-run", action="store_true", help="stop after the rehearsal, which is free")
+
+
 def budget_option(command: argparse.ArgumentParser) -> None:
     command.add_argument(
         "--budget",

@@ -3,7 +3,13 @@
 from typing import Any
 
 from planlang_client.cli.options import values
-from planlang_client.cli.options.common import add_command, budget_option, plan_options, spending_options
+from planlang_client.cli.options.common import (
+    add_command,
+    budget_option,
+    dry_run_option,
+    plan_options,
+    spending_options,
+)
 
 
 def add_commands(commands: Any) -> None:
@@ -21,5 +27,8 @@ def add_commands(commands: Any) -> None:
     run = add_command(commands, "run", "starting.run", "Check, rehearse, gate and run a plan")
     run.add_argument("plan", type=values.path, metavar="PLAN", help="the plan's file")
     plan_options(run)
-    run.add_argument("--dry-run", action="store_true", help="stop after the rehearsal, which is free")
+    dry_run_option(run)
     spending_options(run)
+
+    saved = add_command(commands, "plans", "saved_plans.plans", "List the saved plans, or print one to copy")
+    saved.add_argument("name", nargs="?", type=values.name, metavar="NAME", help="the plan to print")

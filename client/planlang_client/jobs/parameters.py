@@ -1,0 +1,112 @@
+"""A plan declares a parameter by reading it: `args.get("name", default)`, or `args["name"]`.
+
+Its type is that of a literal default, or of an annotation: `passes: int = args.get("passes", affordable)`.
+"""
+
+import ast
+import contextlib
+import difflib
+import json
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from planlang_client.errors import InputError
+
+_WANTED = {
+    "int": "a whole number",
+    "float": "a number",
+    "bool": "true or false",
+    "str": "text",
+    "list": 'a JSON list, such as ["a", "b"]',
+    "dict": 'a JSON object, such as {"a": 1}',
+}
+
+
+@dataclass(frozen=True)
+class Parameters:
+    types: Mapping[str, str | None]
+    """By name: a key of `_WANTED`, or None where any value serves."""
+    complete: bool
+    """False if the plan may read others, under names that it computes."""
+
+
+def parameters(plan: str) -> Parameters:
+    from planlang.checker import check_names_only
+    from planlang.context import Context
+
+    tree = check_names_only(plan, Context(max_lines=len(plan) + 1, max_characters=len(plan) + 1)).tree
+    if tree is None:  # The checker will say why.
+        return Parameters({}, complete=False)
+    nodes = list(ast.walk(tree))
+    annotations = {node.value: node.annotation for node in nodes if isinstance(node, ast.AnnAssign)}
+    types: dict[str, str | None] = {}
+    uses = sum(map(_is_args, nodes))
+    for node in sorted((n for n in nodes if isinstance(n, ast.expr)), key=lambda n: (n.lineno, n.col_offset)):
+        if reading := _reading(node):
+            name, default = reading
+            types[name] = types.get(name) or _annotated(annotations.get(node)) or _literal(default)
+            uses -= 1
+    return Parameters(types, complete=not uses)
+
+
+def typed_arguments(plan: str, given: Iterable[tuple[str, str]]) -> dict[str, Any]:
+    """The values of `--arg NAME=VALUE`, each read as the type that the plan declares."""
+    if not (texts := dict(given)):
+        return {}
+    declared = parameters(plan)
+    for name in texts:
+        if declared.complete and name not in declared.types:
+            raise _unknown(name, list(declared.types))
+    return {name: _value(name, text, declared.types.get(name)) for name, text in texts.items()}
+
+
+def _is_args(node: ast.AST) -> bool:
+    return isinstance(node, ast.Name) and node.id == "args"
+
+
+def _reading(node: ast.expr) -> tuple[str, ast.expr | None] | None:
+    """The parameter that this expression reads, and its default."""
+    match node:
+        case ast.Call(ast.Attribute(owner, "get"), [ast.Constant(str(name)), *default]) if _is_args(owner):
+            return name, default[0] if default else None
+        case ast.Subscript(owner, ast.Constant(str(name))) if _is_args(owner):
+            return name, None
+        case ast.Compare(ast.Constant(str(name)), [ast.In() | ast.NotIn()], [owner]) if _is_args(owner):
+            return name, None
+    return None
+
+
+def _annotated(annotation: ast.expr | None) -> str | None:
+    match annotation:
+        case ast.Name(name) | ast.Subscript(ast.Name(name)) if name in _WANTED:
+            return name
+    return None
+
+
+def _literal(default: ast.expr | None) -> str | None:
+    with contextlib.suppress(ValueError, TypeError):
+        if default and (name := type(ast.literal_eval(default)).__name__) in _WANTED:
+            return name
+    return None
+
+
+def _value(name: str, text: str, wanted: str | None) -> Any:
+    try:
+        value = json.loads(text)
+        json.dumps(value, allow_nan=False)  # Python also reads NaN and Infinity, which aren't JSON.
+    except (ValueError, RecursionError):
+        value = text
+    found = type(value).__name__
+    if wanted in (None, found) or (wanted, found) == ("float", "int"):
+        return value
+    if wanted == "str":
+        return text
+    raise InputError("BAD_ARGUMENT", f"--arg {name} must be {_WANTED[str(wanted)]}, not {text[:60]!r}")
+
+
+def _unknown(name: str, known: list[str]) -> InputError:
+    near = difflib.get_close_matches(name.lower(), known, n=1)
+    advice = f"Did you mean {near[0]!r}? " if near else ""
+    has = f"It has: {', '.join(known)}" if known else "It has none"
+    return InputError("BAD_ARGUMENT", f"the plan has no parameter named {name!r}. {advice}{has}")

@@ -1,0 +1,1 @@
+"""Files that commands leave for the user."""
