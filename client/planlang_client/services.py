@@ -23,6 +23,11 @@ _STOP_SECONDS = 10
 _OWN_INTERPRETER = ("--allow-exec", "--allow-unconfined")
 # What Python needs to start, and to find a place for a socket. No key is among them.
 _HARMLESS = ("PATH", "HOME", "LANG", "LC_ALL", "TMPDIR", "XDG_RUNTIME_DIR", "PYTHONPATH", "LD_LIBRARY_PATH")
+# Where confined code finds its toolchains, and where the places are that it must not see.
+_FOR_RUNNING_CODE = (
+    *("VIRTUAL_ENV", "CONDA_PREFIX", "PYENV_VERSION", "JAVA_HOME", "GOROOT"),
+    *("RUSTUP_TOOLCHAIN", "RUSTUP_HOME", "CARGO_HOME", "XDG_DATA_HOME", "XDG_CONFIG_HOME", "PLANLANG_CONFIG"),
+)
 
 
 def read_config(path: Path | None) -> "Config":
@@ -145,9 +150,13 @@ def interpreter(
     arguments = ["--private", *arguments]
     with contextlib.ExitStack() as stack:
         home = home or users_home()
+        own = harmless | {name: os.environ[name] for name in _FOR_RUNNING_CODE if name in os.environ}
+        own["PLANLANG_HOME"] = str(home.absolute())
+        if config:
+            own["PLANLANG_CONFIG"] = str(config.absolute())
         if kernel_address is not None:
             arguments = ["--kernel", kernel_address, *arguments]
-            service = Service("interpreter", arguments, home, {**harmless, **(variables or {})})
+            service = Service("interpreter", arguments, home, {**own, **(variables or {})})
             stack.callback(service.stop)
         else:
             from planlang_kernel.home import address_beside
@@ -160,9 +169,7 @@ def interpreter(
                 stack.callback(lease.close)
                 if "--listen" not in arguments and (address := address_beside(lease.address)):
                     arguments += ["--listen", address]
-                service = Service(
-                    "interpreter", ["--kernel", lease.address, *arguments], home, harmless, lease
-                )
+                service = Service("interpreter", ["--kernel", lease.address, *arguments], home, own, lease)
                 stack.callback(service.stop)
                 lease.wait_ready()
             except LaunchError as error:

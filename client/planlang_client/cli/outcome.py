@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from planlang_client.cli.session import Session
 from planlang_client.reports.lines import line, unbroken
+from planlang_client.reports.patch import patch_lines
 from planlang_client.reports.records import run_record
 from planlang_client.reports.result import Place, places, result_lines
 from planlang_client.reports.runs import status_lines
@@ -24,6 +25,10 @@ def print_result(session: Session, run: Run) -> Result:
     result = session.client.get_result(run.id)
     if session.screen.as_json:
         session.screen.record(run_record(run, result))
+    elif run.order.test_command or result.patch:
+        # Standard output is left to the patch, so that it can go straight to `git apply`.
+        session.screen.file(result.patch)
+        session.screen.tell([*result_lines(result, _excerpts(session, run, result)), *patch_lines(result)])
     elif run.status in _ENDED or result.answers or result.failures:
         session.screen.lines(result_lines(result, _excerpts(session, run, result)))
     return result
@@ -43,12 +48,14 @@ def tell_next_steps(session: Session, run: Run, result: Result | None = None) ->
 
 def wants_allowance(run: Run) -> bool:
     """Whether a higher allowance would let it go on."""
-    return run.stop_reason == "max_cost" and not _at_spending_cap(run)
+    return run.stop_reason == "max_cost" and not _setting_to_raise(run)
 
 
-def _at_spending_cap(run: Run) -> bool:
+def _setting_to_raise(run: Run) -> str | None:
+    if run.stop_reason == "max_steps":
+        return "limits.max_steps"
     # The home's cap and the run's allowance share a stop reason. The message names the one that was met.
-    return run.stop_reason == "max_cost" and _SPENDING_CAP in run.message
+    return _SPENDING_CAP if run.stop_reason == "max_cost" and _SPENDING_CAP in run.message else None
 
 
 def _next_steps(run: Run, result: Result | None) -> Iterator[tuple[str, list[str]]]:
@@ -64,8 +71,8 @@ def _next_steps(run: Run, result: Result | None) -> Iterator[tuple[str, list[str
     elif run.status in ("paused", "cancelled", "interrupted", "failed"):
         if run.usage.agents:
             yield "To see the answers so far", ["result"]
-        if _at_spending_cap(run):
-            yield f"To go on, raise {_SPENDING_CAP} in the configuration, restart any server, and", ["resume"]
+        if setting := _setting_to_raise(run):
+            yield f"To go on, raise {setting} in the configuration, restart any server, and", ["resume"]
         # A plan's own error, or an answer that a replay lacks, would only come again.
         elif run.status != "failed" or not (run.stop_reason == "plan_error" or run.order.replay):
             beyond = run.stop_reason == "max_cost" and run.allowance >= run.budget

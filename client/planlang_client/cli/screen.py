@@ -39,6 +39,10 @@ class Screen:
     def lines(self, lines: Iterable[str | Text]) -> None:
         self._out.print(lines)
 
+    def file(self, data: bytes) -> None:
+        """A result for a program: its exact bytes, unless they would go to a terminal."""
+        self._out.write_bytes(data)
+
     def tell(self, lines: Iterable[str | Text]) -> None:
         self._err.print(lines)
 
@@ -117,8 +121,20 @@ class _Stream:
         self.console.print(Padding(line[indent:], (0, 0, 0, indent), expand=False))
 
     def write(self, text: str, end: str = "\n") -> None:
-        try:
+        with self._flushed():
             self._file.write(text + end)
+
+    def write_bytes(self, data: bytes) -> None:
+        if self.is_terminal or not isinstance(self._file, io.TextIOWrapper):
+            self.write(inert(data.decode(errors="replace").replace("\r\n", "\n")), end="")
+        else:
+            with self._flushed():
+                self._file.buffer.write(data)
+
+    @contextlib.contextmanager
+    def _flushed(self) -> Iterator[None]:
+        try:
+            yield
             self._file.flush()
         except OSError as error:
             # What is still buffered would fail again when Python exits.

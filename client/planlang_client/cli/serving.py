@@ -66,6 +66,9 @@ class _Server:
             if not (options.service or options.kernel or self._kernel or services.has_kernel(self._home)):
                 self._start_kernel([])
             arguments = [*listening, "--revive", "--home", str(self._home)]
+            arguments += ["--allow-exec"] * options.allow_exec + [
+                "--allow-unconfined"
+            ] * options.allow_unconfined
             service = self._interpreter_life.enter_context(
                 services.interpreter(
                     config=options.config,
@@ -100,6 +103,8 @@ def _check_usage(options: Namespace) -> None:
     for wrong, message in (
         (options.server, "`serve` is the server: give its address with --listen, not --server"),
         (is_kernel and options.kernel, "--kernel is for an interpreter; a kernel's own address is --listen"),
+        (is_kernel and options.allow_exec, "--allow-exec is for an interpreter; a kernel runs no code"),
+        (options.allow_unconfined and not options.allow_exec, "--allow-unconfined needs --allow-exec"),
         (is_kernel and options.tokens, "a kernel has one token, for interpreters: give it with --token-file"),
         (
             options.token_file and not (options.kernel or (is_kernel and on_tcp)),

@@ -12,6 +12,7 @@ from planlang.work import Original
 from planlang_client.errors import InputError
 from planlang_client.readers import skipping
 from planlang_client.readers.ignore import IgnoreRules
+from planlang_client.readers.originals import original_of
 from planlang_client.readers.text import MAX_FILE_BYTES, decode, path_name, unreadable
 
 
@@ -28,11 +29,18 @@ class Work:
 
 
 class _Skip(Exception):
-    """Carries the reason for leaving a file out."""
+    """Carries the reason for leaving a file out, and its bytes if running code may see them."""
+
+    def __init__(self, reason: str, data: bytes | None = None) -> None:
+        super().__init__(reason)
+        self.data = None if skipping.is_private(reason) else data
 
 
-def read_folder(path: str | os.PathLike[str]) -> Work:
-    """The text files of a folder, or one file, less what is ignored, binary, generated or secret-looking."""
+def read_folder(path: str | os.PathLike[str], *, runnable: bool = False) -> Work:
+    """The text files of a folder, or one file, less what is ignored, binary, generated or secret-looking.
+
+    With `runnable`, the empty, binary and generated files come too: for running code, never for a model.
+    """
     given = Path(path)
     try:
         is_folder = stat.S_ISDIR(given.stat().st_mode)
@@ -41,12 +49,14 @@ def read_folder(path: str | os.PathLike[str]) -> Work:
     root = given.resolve()
     if not is_folder:
         try:
-            return Work({path_name(root.name): _text_of(root)})
+            name, (text, saved) = path_name(root.name), _read(root, runnable)
         except _Skip as skip:
             raise InputError("EMPTY_WORK", f"{given} can't be used as work ({skip})") from None
+        return Work({name: text}, originals={name: saved} if saved else {})
 
     files: dict[str, str] = {}
     skipped: dict[str, str] = {}
+    originals: dict[str, Original] = {}
     links = []
     for entry, reason in _walk(root):
         name = path_name(entry.relative_to(root))
@@ -58,13 +68,16 @@ def read_folder(path: str | os.PathLike[str]) -> Work:
             links.append(entry)
         else:
             try:
-                files[name] = _text_of(entry)
+                files[name], saved = _read(entry, runnable)
             except _Skip as skip:
                 skipped[name] = str(skip)
+                saved = Original(data=skip.data) if runnable and skip.data is not None else None
+            if saved:
+                originals[name] = saved
     skipped |= {path_name(link.relative_to(root)): _link_reason(link, root, files) for link in links}
     if not files:
         raise InputError("EMPTY_WORK", _nothing_to_read(given, skipped))
-    return Work(dict(sorted(files.items())), dict(sorted(skipped.items())))
+    return Work(dict(sorted(files.items())), dict(sorted(skipped.items())), dict(sorted(originals.items())))
 
 
 def _walk(root: Path) -> Iterator[tuple[Path, str | None]]:
@@ -99,23 +112,24 @@ def _is_folder(path: Path) -> bool:
         return False
 
 
-def _text_of(path: Path) -> str:
-    if reason := skipping.name_reason(path.name):
-        raise _Skip(reason)
+def _read(path: Path, runnable: bool) -> tuple[str, Original | None]:
+    by_name = skipping.name_reason(path.name)
+    if by_name and (not runnable or skipping.is_private(by_name)):
+        raise _Skip(by_name)
     try:
         status = path.lstat()
         if not stat.S_ISREG(status.st_mode):
             raise _Skip("not a regular file")
         if status.st_size > MAX_FILE_BYTES:
             raise _Skip(f"larger than {MAX_FILE_BYTES // 1_000_000} MB")
-        text = decode(path.read_bytes())
+        data = path.read_bytes()
     except OSError as error:
         raise _Skip(f"unreadable: {error.strerror}") from None
-    if text is None:
-        raise _Skip("binary")
-    if reason := skipping.content_reason(path.name, text):
-        raise _Skip(reason)
-    return text
+    if (text := decode(data)) is None:
+        raise _Skip(by_name or "binary", data)
+    if reason := skipping.content_reason(path.name, text) or by_name:
+        raise _Skip(reason, data)
+    return text, original_of(data, text)
 
 
 def _link_reason(link: Path, root: Path, files: Mapping[str, str]) -> str:

@@ -55,6 +55,11 @@ _MINIFIABLE = _names("*.js *.mjs *.cjs *.css")
 _MINIFIED_LINE = 500
 
 
+def is_private(reason: str) -> bool:
+    """Such a file doesn't leave the user's folder, not even for running code."""
+    return reason.startswith(("looks secret", "version control"))
+
+
 def folder_reason(folder: Path) -> str | None:
     if os.path.lexists(folder / "pyvenv.cfg") or os.path.lexists(folder / "conda-meta"):
         return "generated: a virtual environment"

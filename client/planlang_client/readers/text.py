@@ -25,7 +25,7 @@ _COOKIE = re.compile(rb"(?m)^[ \t]*(?:[#<@;%]|/[/*]|--).*?(?:coding[:=]|charset[
 _NOT_ASCII = re.compile(r"[^\x00-\x7f]")
 # What other scripts look like when they are read as cp1252.
 _NOT_WESTERN = re.compile(r"[^\x00-\x7f]{3,}|[ƒˆ‡\ufffd].?|[¹³¼¾¥£¿±][a-z]|[a-z][ŽŠŸŒ]")
-_LEGACY = (
+LEGACY_ENCODINGS = (
     *("cp1252", "cp1250", "cp1251", "cp932", "gb18030", "cp949", "big5", "euc_jp", "koi8_r", "cp866"),
     *("cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp874", "iso8859_2", "mac_roman", "cp850"),
 )
@@ -133,10 +133,10 @@ def _guessed(data: bytes) -> str:
     from charset_normalizer import from_bytes
 
     telling = b"\n".join(line for line in data.splitlines() if not line.isascii())
-    matches = list(from_bytes(telling, cp_isolation=list(_LEGACY), preemptive_behaviour=False))
+    matches = list(from_bytes(telling, cp_isolation=list(LEGACY_ENCODINGS), preemptive_behaviour=False))
     if not matches:
         return western
     best = matches[0]
     tied = [match for match in matches if (match.chaos, match.coherence) == (best.chaos, best.coherence)]
     names = {name for match in tied for name in match.could_be_from_charset}
-    return data.decode(next((name for name in _LEGACY if name in names), best.encoding), "replace")
+    return data.decode(next((name for name in LEGACY_ENCODINGS if name in names), best.encoding), "replace")

@@ -16,6 +16,7 @@ _PATHS_NAMED, _REASONS_LISTED = 8, 20
 _STATUS_STYLES = {
     "completed": "green",
     "answered": "green",
+    "fixed": "green",
     "running": "cyan",
     "started": "cyan",
     "refused": "red",

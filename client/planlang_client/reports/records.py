@@ -20,6 +20,8 @@ def run_summary(run: Run) -> Record:
         "agents": run.usage.agents,
         "calls": run.usage.calls,
         "cached": run.usage.cached,
+        "input_tokens": run.usage.input_tokens,
+        "output_tokens": run.usage.output_tokens,
         "spent": run.usage.spent,
         "allowance": run.allowance,
         "budget": run.budget,
@@ -37,6 +39,8 @@ def run_record(run: Run, result: Result) -> Record:
         "set_aside": result.set_aside,
         "overflow": result.overflow,
         "coverage": result.coverage,
+        "tests": result.tests,
+        "patch": result.patch.decode(errors="surrogateescape"),
         "answers": result.answers,
     }
 

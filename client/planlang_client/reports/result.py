@@ -1,5 +1,6 @@
 """A run's result for a person. A plan may return anything, so nothing here trusts its shape."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from typing import Any
 
@@ -12,6 +13,8 @@ from planlang_client.reports.lines import (
     paragraphs,
     paths_by_reason,
     rest,
+    status,
+    table,
     unbroken,
     value_text,
     verbatim,
@@ -43,7 +46,20 @@ def result_lines(result: Result, excerpts: Mapping[Place, Excerpt]) -> Iterator[
         yield heading(count(len(result.unverified), "unverified finding"), "their skeptics did not answer")
         for finding in result.unverified:
             yield line("  ", (_where(finding), "bold"), "  ", value_text(finding.get("claim", "")))
+    yield from _test_lines(result)
     yield from gap_lines(result)
+
+
+def _test_lines(result: Result) -> Iterator[Text]:
+    if not result.tests:
+        return
+    tally = Counter(test["status"] for test in result.tests)
+    yield heading(
+        count(len(result.tests), "failing test"),
+        ", ".join(f"{n} {name}" for name, n in sorted(tally.items())),
+    )
+    rows = ((status(test["status"]), value_text(test["id"])) for test in result.tests)
+    yield from table(("now", "test"), rows, indent=2)
 
 
 def gap_lines(result: Result) -> Iterator[Text]:
@@ -111,7 +127,16 @@ def _value_lines(result: Result, excerpts: Mapping[Place, Excerpt]) -> Iterator[
     for key, other in others.items():
         if (key == "left_out" and other) or key not in ("summary", "left_out"):
             yield heading("Left unranked" if key == "left_out" else key)
-            yield verbatim("  " + value_text(other, indent=2).replace("\n", "\n  "))
+            yield from _other_lines(other)
+
+
+def _other_lines(value: Any) -> Iterator[Text]:
+    if value and isinstance(value, dict) and all(isinstance(text, str) for text in value.values()):
+        for name, text in value.items():
+            yield line("  ", (name, "bold"))
+            yield from paragraphs(text, indent=4)
+    else:
+        yield verbatim("  " + value_text(value, indent=2).replace("\n", "\n  "))
 
 
 def _finding_lines(finding: Finding, severity: str, excerpts: Mapping[Place, Excerpt]) -> Iterator[Text]:

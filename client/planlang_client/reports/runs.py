@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from planlang_client.reports.lines import heading, line, paragraphs, rest, status, table, verbatim
+from planlang_client.reports.lines import heading, line, paragraphs, rest, status, table, unbroken, verbatim
 from planlang_client.reports.records import title
 from planlang_client.reports.wording import count, duration, money
 from planlang_client.sdk import Run, Thread, Worker
@@ -33,7 +33,9 @@ def status_lines(run: Run) -> Iterator[Text]:
     reason = f" ({run.stop_reason})" if run.stop_reason not in (None, run.status, "completed") else ""
     cached = f" ({usage.cached:,} from the ledger)" if usage.cached else ""
     spent = "nothing spent" if run.order.replay else f"spent {money(usage.spent, run.unit)}"
-    yield line(
+    tokens = f"{usage.input_tokens:,} tokens in, {usage.output_tokens:,} out, "
+    spent = tokens + spent if usage.input_tokens or usage.output_tokens else spent
+    yield unbroken(
         (f"Run {run.id} ", "bold"),
         status(run.status),
         f"{reason}: {count(usage.agents, 'worker')}, {count(usage.calls, 'call')}{cached}, {spent}",
@@ -57,7 +59,6 @@ def detail_lines(run: Run) -> Iterator[Text]:
         "started": _started(run),
         "budget": money(run.budget, run.unit),
         "allowance": f"{money(run.allowance, run.unit)} ({granted})",
-        "tokens": f"{run.usage.input_tokens:,} in, {run.usage.output_tokens:,} out",
     }
     if calls := run.activity:
         facts["open calls"] = (

@@ -130,6 +130,8 @@ class Run:
     created: datetime
     order: Order
     quote: Quote | None
+    models: Mapping[str, str]
+    """The name of each role's model."""
     unit: str
     budget: Decimal
     allowance: Decimal

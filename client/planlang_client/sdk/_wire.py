@@ -173,6 +173,7 @@ def run(message: run_pb2.Run) -> types.Run:
         created=message.create_time.ToDatetime(UTC),
         order=order(message.order),
         quote=quote(message.quote) if message.HasField("quote") else None,
+        models={role: model.name for role, model in sorted(message.settings.models.items())},
         unit=message.settings.unit,
         budget=_amount(message.order.budget or message.settings.default_budget),
         allowance=_amount(message.allowance),

@@ -3,7 +3,7 @@
 from typing import Any
 
 from planlang_client.cli.options import values
-from planlang_client.cli.options.common import add_command
+from planlang_client.cli.options.common import add_command, exec_options
 
 
 def add_commands(commands: Any) -> None:
@@ -24,3 +24,4 @@ def add_commands(commands: Any) -> None:
         "--tls-cert", type=values.path, metavar="FILE", help="a certificate, for any address but loopback"
     )
     serve.add_argument("--tls-key", type=values.path, metavar="FILE", help="that certificate's key")
+    exec_options(serve, "let runs that ask for it run code")
