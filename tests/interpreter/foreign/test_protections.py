@@ -236,6 +236,25 @@ def test_nothing_outlives_a_killed_interpreter(method, scratches):
     eventually(lambda: not sleeper.alive() and not list(scratches.iterdir()))
 
 
+@pytest.mark.skipif(sys.platform != "linux", reason="it drops Linux's capabilities")
+def test_an_owner_without_privileges_removes_a_locked_or_deep_folder_and_follows_no_link(folder, tmp_path):
+    kept = put(tmp_path / "outside/kept")
+    script = """
+import os, sys
+from planlang_interpreter.foreign.launcher import linux, removal
+linux.drop_privileges()
+os.chdir(sys.argv[1])
+for _ in range(1100):
+    os.mkdir("deeper")
+    os.symlink(sys.argv[2], "link")
+    os.chdir("deeper")
+    os.chmod("..", 0)
+removal.remove(sys.argv[1])
+"""
+    subprocess.run([sys.executable, "-c", script, folder, kept.parent], check=True)
+    assert not folder.exists() and kept.exists()
+
+
 def test_it_falls_back_and_then_says_what_is_missing():
     """Takes away first namespaces, as a container does, and then Landlock."""
     if cause := obstacle(LANDLOCK):

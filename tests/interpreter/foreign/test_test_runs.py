@@ -39,7 +39,7 @@ def verdicts(outcomes):
     return {outcome.id: outcome.passed for outcome in outcomes}
 
 
-def test_pytest_needs_no_flag(method, runner):
+def test_pytest_needs_no_flag(runner):
     outcomes = runner.tests(PROJECT, PYTEST, None)
     assert verdicts(outcomes) == {
         "tests/test_a.py::TestX::test_inherited": True,
@@ -53,6 +53,11 @@ def test_pytest_needs_no_flag(method, runner):
     assert "assert 2 == 1" in outcomes[1].message
     assert "in the test" in outcomes[4].message and "in teardown" in outcomes[4].message
     assert "No module named 'missing'" in outcomes[5].message
+
+
+@pytest.mark.slow
+def test_pytest_runs_under_each_method(method, runner):
+    test_pytest_needs_no_flag(runner)
 
 
 def test_asking_again(runner):
