@@ -13,6 +13,7 @@ from planlang.sheet import language_sheet
 from planlang.syntax import grammar_text
 from planlang.words import words_for
 from planlang.work import Folder, WorkKind
+from planlang_interpreter.foreign.confinement import missing_protections
 from planlang_interpreter.kernel_link.client import Kernel
 from planlang_interpreter.planning import gate
 from planlang_interpreter.planning.assessment import assess, diagnostics_of
@@ -62,6 +63,7 @@ class InterpreterService(InterpreterServicer):
             settings=settings,
             version=version("planlang"),
             sandbox_layers=await sandbox_layers() if request.try_sandbox else [],
+            missing_protections=await asyncio.to_thread(missing_protections) if request.try_sandbox else [],
         )
 
     async def PutWork(self, request: api.PutWorkRequest, context: Context) -> api.PutWorkResponse:

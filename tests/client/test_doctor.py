@@ -1,3 +1,6 @@
+from planlang_client.cli import doctor
+from planlang_interpreter.foreign import confinement
+from planlang_interpreter.foreign.launcher.orders import UNCONFINED
 from tests.support.cli import Cli, priced_config
 from tests.support.endpoint import error
 
@@ -24,6 +27,14 @@ def test_offline_calls_no_model(tmp_path, endpoint):
     found = Cli(tmp_path, config=priced_config(endpoint.url))("doctor", "--offline")
     assert (found.code, endpoint.requests) == (0, [])
     assert "sandbox: limits on" in found.out and "context_tokens" in found.out
+    assert f"{'warning' if confinement.missing_protections() else 'ok':<8} running code: " in found.out
+
+
+def test_a_machine_that_cannot_confine_code_gets_a_warning_with_the_cause(monkeypatch):
+    monkeypatch.setattr(confinement, "_best_method", lambda: (UNCONFINED, "confinement needs Linux"))
+    finding = doctor._running_code(tuple(confinement.missing_protections()))
+    assert finding.status == "warning" and "confinement needs Linux" in finding.message
+    assert "--allow-unconfined" in finding.help
 
 
 def test_a_missing_or_faulty_configuration_is_a_finding(tmp_path):

@@ -1,4 +1,4 @@
-"""`doctor`: tries the configuration, the sandbox and each model, and says what to change."""
+"""`doctor`: tries the configuration, the confinement of plans and code, and each model."""
 
 import time
 from argparse import Namespace
@@ -60,6 +60,7 @@ def _findings(options: Namespace, screen: Screen) -> Iterator[Finding]:
             settings = description.settings
             yield _configuration(settings)
             yield _sandbox(description.sandbox_layers)
+            yield _running_code(description.missing_protections)
             for roles, model in _distinct_models(settings):
                 subject = f"{model.name} ({', '.join(roles)})"
                 yield _facts(subject, model, settings.unit)
@@ -94,6 +95,16 @@ def _sandbox(layers: tuple[str, ...]) -> Finding:
         help = "Plans are still checked. For plans from strangers, use Linux on x86-64 or AArch64."
         return Finding("sandbox", "warning", f"{message}; none on {', '.join(off)}", help)
     return Finding("sandbox", "ok", message)
+
+
+def _running_code(missing: tuple[str, ...]) -> Finding:
+    if not missing:
+        return Finding("running code", "ok", "code that runs under --allow-exec is confined")
+    help = (
+        "Only --allow-exec needs this. Use Linux with user namespaces, or Linux 6.12 or later with Landlock. "
+        "--allow-unconfined runs the code with all your rights."
+    )
+    return Finding("running code", "warning", f"it can't be confined. Missing: {'; '.join(missing)}", help)
 
 
 def _distinct_models(settings: Settings) -> list[tuple[list[str], Model]]:

@@ -284,6 +284,7 @@ class Description:
     words: tuple[Word, ...]
     settings: Settings
     sandbox_layers: tuple[str, ...]
+    missing_protections: tuple[str, ...]
 
 
 @dataclass(frozen=True, kw_only=True)

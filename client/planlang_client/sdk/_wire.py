@@ -278,6 +278,7 @@ def description(message: interpreter_pb2.DescribeResponse) -> types.Description:
         language_sheet=message.language_sheet,
         grammar=message.grammar,
         sandbox_layers=tuple(message.sandbox_layers),
+        missing_protections=tuple(message.missing_protections),
         words=tuple(
             types.Word(name=word.name, signature=word.signature, meaning=word.meaning)
             for word in message.words

@@ -39,7 +39,7 @@ class DescribeRequest(_message.Message):
     work_kind: _work_pb2.WorkKind.ValueType
     """Describe the words for this kind of work. Unspecified for the core words alone."""
     try_sandbox: _builtins.bool
-    """Start a sandbox, to fill in `sandbox_layers`."""
+    """Start a sandbox and a confined program, to fill in `sandbox_layers` and `missing_protections`."""
     def __init__(
         self,
         *,
@@ -64,6 +64,7 @@ class DescribeResponse(_message.Message):
     SETTINGS_FIELD_NUMBER: _builtins.int
     VERSION_FIELD_NUMBER: _builtins.int
     SANDBOX_LAYERS_FIELD_NUMBER: _builtins.int
+    MISSING_PROTECTIONS_FIELD_NUMBER: _builtins.int
     language_sheet: _builtins.str
     """The language, written for a lead model."""
     grammar: _builtins.str
@@ -80,6 +81,10 @@ class DescribeResponse(_message.Message):
         Filled in only on request.
         """
 
+    @_builtins.property
+    def missing_protections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
+        """What this machine can't enforce on code that a run executes, in words. Filled in only on request."""
+
     def __init__(
         self,
         *,
@@ -89,10 +94,11 @@ class DescribeResponse(_message.Message):
         settings: _settings_pb2.Settings | None = ...,
         version: _builtins.str = ...,
         sandbox_layers: _abc.Iterable[_builtins.str] | None = ...,
+        missing_protections: _abc.Iterable[_builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["grammar", b"grammar", "language_sheet", b"language_sheet", "sandbox_layers", b"sandbox_layers", "settings", b"settings", "version", b"version", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["grammar", b"grammar", "language_sheet", b"language_sheet", "missing_protections", b"missing_protections", "sandbox_layers", b"sandbox_layers", "settings", b"settings", "version", b"version", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
