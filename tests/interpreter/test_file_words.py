@@ -116,3 +116,31 @@ def test_locate_ignores_white_space(studio):
         'result = [locate("src/a.py", q) for q in ["two  three", "ee", "five", " "]] + [locate("no", "one")]'
     )
     assert studio.run(plan, files=FILES).value == [2, 3, None, None, None]
+
+
+def test_locate_ignores_typography_but_not_words_or_signs(studio):
+    files = {
+        "a.txt": "Intro\nThe \u201cO\ufb03ce\u201d may termi-\nnate \u2013 its third-\nparty fee is 5-\n7."
+    }
+    quotes = ['The "Office" may terminate - its', "third-party fee", "fee is 57", "The Office"]
+    plan = f'result = [locate("a.txt", quote) for quote in {quotes}]'
+    assert studio.run(plan, files=files).value == [2, 3, None, None]
+
+
+def test_examine_counts_what_it_read_and_names_its_worker_even_in_failure(studio):
+    studio.endpoint.answer = lambda request: "7" if "=== a.txt" in request.text else "no number"
+    plan = (
+        'result = [examine(s, "How many?", schema={"type": "integer"}) for s in [["a.txt"], ["b.txt"], []]]'
+    )
+    ended = studio.run(plan, files=dict.fromkeys(["a.txt", "b.txt", "c.txt"], "seven"))
+    assert [found["answer"] for found in ended.value] == [7, None, None]
+    threads = [studio.client.get_thread(ended.run.id, found["source"]) for found in ended.value[:2]]
+    assert [thread.turns[0].reply for thread in threads] == ["7", "no number"]
+    coverage = ended.result.coverage
+    assert (coverage["answered"], coverage["failed"][0]["path"], coverage["unread"]) == (
+        1,
+        "b.txt",
+        ["c.txt"],
+    )
+    bounds = ended.run.quote.cost.total
+    assert (bounds.agents.min, bounds.agents.max, bounds.calls.max, ended.run.usage.calls) == (2, 2, 4, 3)

@@ -8,11 +8,12 @@ LENS_HINTS = {"boundaries": "hardest at boundaries", "logic": "hardest at logic"
 
 
 def kind_of(request):
-    """`lead`, `scan`, `check`, `report`, `ask_each`, `combine` or `agent`."""
+    """`lead`, `scan`, `examine`, `check`, `report`, `ask_each`, `combine` or `agent`."""
     system = request.body["messages"][0]["content"]
     openings = {
         "You are the lead": "lead",
         "You are an expert code reviewer": "scan",
+        "You examine files": "examine",
         "You are a skeptical": "check",
         "You write the top": "report",
         "You answer one question about each": "ask_each",

@@ -29,6 +29,19 @@ def locate(path: object, quote: object) -> Any:
     return current_task().query("locate", path=as_text(path, "path"), quote=as_text(quote, "quote"))
 
 
+def examine(
+    shard: object, prompt: object, *, schema: object = None, model: object = "worker", sample: object = 0
+) -> Any:
+    arguments = {
+        "shard": _shard(shard),
+        "prompt": as_text(prompt, "examine's prompt"),
+        "schema": schema,
+        "model": as_text(model, "model"),
+        "sample": as_count(sample, "sample"),
+    }
+    return current_task().step("examine", arguments) if arguments["shard"] else {"answer": None, "source": ""}
+
+
 def scan(
     shard: object,
     lens: object = "general",
@@ -106,7 +119,7 @@ def report(findings: object, model: object = "lead") -> dict[str, Any]:
 
 
 FUNCTIONS: list[Callable[..., Any]] = [
-    *(shards, render, read, locate, scan, key_of),
+    *(shards, render, read, locate, examine, scan, key_of),
     *(dedupe, check, vote, evidence, report),
 ]
 

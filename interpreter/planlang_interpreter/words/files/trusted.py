@@ -6,6 +6,7 @@ from planlang.words.files.contract import LENSES, SCHEMAS
 from planlang_interpreter.words.family import Scene, Trusted
 from planlang_interpreter.words.files.check import check
 from planlang_interpreter.words.files.evidence import evidence
+from planlang_interpreter.words.files.examine import examine
 from planlang_interpreter.words.files.keeper import FilesKeeper
 from planlang_interpreter.words.files.reading import folder_of, locate, read, render, shards
 from planlang_interpreter.words.files.report import report
@@ -18,7 +19,7 @@ def _values(scene: Scene) -> dict[str, Any]:
 
 FILES = Trusted(
     values=_values,
-    steps={"scan": scan, "check": check, "evidence": evidence, "report": report},
+    steps={"examine": examine, "scan": scan, "check": check, "evidence": evidence, "report": report},
     queries={"shards": shards, "render": render, "read": read, "locate": locate},
     keeper=FilesKeeper,
 )

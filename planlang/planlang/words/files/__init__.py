@@ -22,6 +22,16 @@ FAMILY = Family(
         ),
         Word("read", "read(path)", "One file's text.", reading.read),
         Word(
+            "examine",
+            'examine(shard, prompt, *, schema=None, model="worker", sample=0)',
+            "Asks any question about one shard, which then counts as read: prefer it to `agent` with "
+            '`data=render(shard)`. Returns `{"answer", "source"}`: what `agent` would return, so `None` if '
+            "the worker failed, and the worker's id.",
+            reading.examine,
+            workers="1",
+            reserved=False,
+        ),
+        Word(
             "scan",
             'scan(shard, lens="general", sample=0, model="worker", max_findings=10)',
             'Looks for bugs in one shard. Returns a list of findings, each `{"file", "line", "function", '
@@ -89,8 +99,8 @@ FAMILY = Family(
         Word(
             "locate",
             "locate(path, quote)",
-            "The number of the line where that text stands in the file, ignoring differences of white space, "
-            "or `None`.",
+            "The number of the line where that text stands in the file, ignoring differences of white space "
+            "and typography, or `None`.",
             reading.locate,
         ),
         Word(

@@ -1,15 +1,17 @@
 """Types and sizes of the words that look at the folder."""
 
 from planlang.domain.inspecting import describe
-from planlang.domain.sequences import Run, Runs, Seq, run_of
-from planlang.domain.spans import ANY_SIZE, INF, Cause, Span, exactly
+from planlang.domain.keyed import record
+from planlang.domain.sequences import Run, Runs, Seq, run_of, total
+from planlang.domain.spans import ANY_SIZE, INF, ONE, Cause, Span, exactly
 from planlang.domain.store import Cell
 from planlang.domain.values import ANY_TEXT, Value, join_all, known, none, number, one_of, text
 from planlang.flow.answers import from_json
 from planlang.flow.calls import doubt_at
 from planlang.flow.machine import Machine
 from planlang.flow.site import Site
-from planlang.words.files.contract import LENSES, SCHEMAS
+from planlang.flow.workers import answer_of, roles_of, sent_size, start_workers
+from planlang.words.files.contract import FRAME_BYTES, LENSES, SCHEMAS
 from planlang.work import Folder
 from planlang.work.tokens import bytes_in, size_of
 
@@ -118,6 +120,20 @@ def read(site: Site, path: Value) -> Value:
     if "longest" not in m.memo:
         m.memo["longest"] = max(map(size_of, folder.texts.values()), default=0) + 1
     return text(Span(0, m.memo["longest"], Cause(f"which file line {site.node.lineno} reads")))
+
+
+def examine(site: Site, schema: Value, **_: Value) -> Value:
+    roles, prompt = roles_of(site), site.text("prompt")
+    site.whole("sample", least=0)
+    count = total(entries_of(site)).unlinked().least(ONE)
+
+    def size() -> Span:
+        # The schema is sent in the prompt, and perhaps beside it too.
+        frame = Span(0, FRAME_BYTES + 2 * sent_size(site, schema).hi)
+        return rendered_size(site) + sent_size(site, prompt) + frame
+
+    start_workers(site, roles, ONE if count.lo else count, size, repairs=schema.const is not None)
+    return site.new(record({"answer": answer_of(site, roles), "source": text(Span(0, 40))}), "examined")
 
 
 def locate(site: Site, path: Value, quote: Value) -> Value:

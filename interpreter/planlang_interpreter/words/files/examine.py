@@ -1,0 +1,34 @@
+"""`examine`: one worker answers the plan's own question about a shard, which then counts as read."""
+
+from typing import Any
+
+from planlang_interpreter.text import prompt as packaged
+from planlang_interpreter.words.family import Step
+from planlang_interpreter.words.files.reading import folder_of, span_of
+from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
+from planlang_interpreter.workers.schema import Schema
+
+
+async def examine(
+    step: Step, shard: list[str], prompt: str, schema: Any, model: str, sample: int
+) -> dict[str, Any]:
+    folder = folder_of(step.scene)
+    spans = [span_of(folder, entry) for entry in shard]
+    wanted = None if schema is None else Schema.of(schema)
+
+    async def job(conversation: Conversation) -> Any:
+        # The question comes after the text, so that providers can cache the prompt's start across questions.
+        task = f"=== end of the files ===\n\n{prompt}" + (schema_request(wanted) if wanted else "")
+        messages = [
+            message("system", packaged(__package__, "examine")),
+            message("user", *map(folder.render, spans), task),
+        ]
+        return await (conversation.ask_json(messages, wanted) if wanted else conversation.ask_text(messages))
+
+    label = shard[0] + (f" and {len(shard) - 1} more" if len(shard) > 1 else "")
+    outcome = await step.worker(job, model, label, sample)
+    if isinstance(outcome, WorkerFailed):
+        step.note("unread", spans=spans, cause=outcome.message)
+        return {"answer": None, "source": step.worker_name()}
+    step.note("scanned", spans=spans, found=[], overflow=[], misplaced=[])
+    return {"answer": outcome, "source": step.worker_name()}
