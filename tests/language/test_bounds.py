@@ -24,20 +24,22 @@ FORMS = pytest.mark.parametrize(
 
 
 def checked_and_run(seed, rates, known=False):
-    """The plan, and its cost after every run has kept to it. No cost if it grew too large to run."""
+    """The plan, and its cost after every run has kept to it. No cost if that showed too little."""
     plan = generated(seed, known=known)
-    checked = check(plan, Context(FOLDER, True, ROLES, {}, rates, BUDGET))
+    checked = check(plan, Context(FOLDER, True, roles=ROLES, args={}, rates=rates, budget=BUDGET))
+    assert checked.ok, f"seed {seed}: {checked.diagnostics}\n{plan}"
+    if checked.cost.total.agents.max is None and not checked.cost.lines:
+        return plan, None  # The analysis gave up.
     for model in moods(seed)[: 1 if known else None]:
-        oracle = Oracle(FOLDER, BUDGET, model=model, rates=rates)
+        oracle, finished = Oracle(FOLDER, BUDGET, model=model, rates=rates), True
         try:
             with kept_small():
                 oracle.run(plan)  # Any error of the plan's fails the test.
         except TooLarge:
+            finished = False
+        assert not breaches(checked.cost, oracle.used, finished), f"seed {seed}\n{plan}"
+        if not finished:
             return plan, None
-        assert checked.ok, f"seed {seed}: {checked.diagnostics}\n{plan}"
-        if checked.cost.total.agents.max is None and not checked.cost.lines:
-            return plan, None
-        assert not breaches(checked.cost, oracle.used), f"seed {seed}\n{plan}"
     return plan, checked.cost
 
 

@@ -1,5 +1,6 @@
 """Well-typed plans from a seed, and their runs in the oracle."""
 
+import pickle
 import re
 import sys
 from contextlib import contextmanager
@@ -14,7 +15,7 @@ FILES = {f"pkg{n % 2}/m{n}.py": f"def f{n}(x):\n    return x + {n}  # a b\n" * (
 BUDGET = Decimal(150)
 _HOLE = re.compile(r"<([=+]?)([a-z]+)(\|?)>")
 _REBINDING = re.compile(r"(<=\w+>|\b(xs|ys|k)) [-+|&]?= ")
-_MOST_LINES, _MOST_BYTES = 20_000, 10_000
+_MOST_EFFORT, _MOST_BYTES, _BYTES_PER_EFFORT = 20_000, 100_000, 1000
 
 
 def generated(seed, *, known=False, orderly=False):
@@ -117,19 +118,20 @@ class TooLarge(Exception):
 
 @contextmanager
 def kept_small():
-    lines = 0
+    """Stops a run that takes too many lines or too much memory. A line over large values counts more."""
+    effort = 0
 
     def watch(frame, event, _):
-        nonlocal lines
+        nonlocal effort
         if frame.f_code.co_filename != PLAN_FILE:
             return None
-        lines += 1
-        if lines > _MOST_LINES:
-            raise TooLarge
+        size = 0
         if frame.f_code.co_name.startswith(("v", "<module")):
             values = [frame.f_globals.get(name) for names in VARIABLES.values() for name in names]
-            if len(repr(values)) > _MOST_BYTES:
-                raise TooLarge
+            size = len(pickle.dumps(values))
+        effort += 1 + size // _BYTES_PER_EFFORT
+        if effort > _MOST_EFFORT or size > _MOST_BYTES:
+            raise TooLarge
         return watch
 
     earlier = sys.gettrace()
@@ -140,8 +142,8 @@ def kept_small():
         sys.settrace(earlier)
 
 
-def breaches(cost, used):
-    """Where a run has left its bounds. `used` is as the oracle keeps it."""
+def breaches(cost, used, finished=True):
+    """Where a run has left its bounds. `used` is as the oracle keeps it. A stopped run has no floor."""
     parts = {("total", None): cost.total}
     for kind in ("phases", "models", "lines"):
         parts |= {(kind, key): bounds for key, bounds in getattr(cost, kind).items()}
@@ -149,6 +151,6 @@ def breaches(cost, used):
     for part, bounds in parts.items():
         for what in ("agents", "calls", "money"):
             limits, amount = getattr(bounds, what), used[part][what]
-            if amount < limits.min or (limits.max is not None and amount > limits.max):
+            if (finished and amount < limits.min) or (limits.max is not None and amount > limits.max):
                 found.append(f"{part}: {amount} {what}, not {limits.min} to {limits.max}")
     return found

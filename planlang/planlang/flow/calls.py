@@ -83,7 +83,9 @@ def call(m: Machine, function: Value, given: Arguments, node: ast.expr) -> Value
     if len(cells) == 1:
         result = _call_one(m, cells[0], given, node)
     else:
+        m.habits.guesses += 1
         result = m.each([partial(_call_one, m, cell, given, node) for cell in cells]) or VOID
+        m.habits.guesses -= 1
     m.calls.pop()
     return result
 

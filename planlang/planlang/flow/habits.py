@@ -23,6 +23,8 @@ _REPEAT_FIX = "Give each asking its own `sample`, as in `lambda n=n: ...(sample=
 
 class Habits:
     def __init__(self) -> None:
+        self.guesses = 0
+        """How many calls under way are of one of several functions. Each is walked, though one runs."""
         self._asked: dict[Hashable, int] = {}
         self._calls: Counter[ast.expr] = Counter()
         self._repeats: Counter[ast.expr] = Counter()
@@ -30,7 +32,7 @@ class Habits:
 
     def note_call(self, m: Machine, node: ast.expr, question: Hashable) -> None:
         self._calls[node] += 1
-        if question is not None:
+        if question is not None and not self.guesses:
             if question in self._asked and m.store.happened(self._asked[question]):
                 self._repeats[node] += 1
             else:
