@@ -4,6 +4,7 @@ import contextlib
 from argparse import Namespace
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -33,7 +34,18 @@ _VERDICTS = {
 
 def run(options: Namespace, screen: Screen) -> Exit:
     order = Order(plan=read_plan(options.plan), job=path_name(options.plan.name), args=dict(options.arg))
-    return start(options, screen, order, path_name(options.plan), read_work, dry_run=options.dry_run)
+    order, read = with_exec(order, options), partial(read_work, runnable=options.allow_exec)
+    return start(options, screen, order, path_name(options.plan), read, dry_run=options.dry_run)
+
+
+def with_exec(order: Order, options: Namespace) -> Order:
+    """`order` with what the options say about running code."""
+    return replace(
+        order,
+        allow_exec=options.allow_exec,
+        allow_unconfined=options.allow_unconfined,
+        test_command=getattr(options, "test", None) or "",
+    )
 
 
 def read_plan(path: Path) -> str:

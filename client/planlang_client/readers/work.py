@@ -6,5 +6,5 @@ from planlang_client.readers.folder import Work, read_folder
 from planlang_client.readers.table import Table, is_table, read_table
 
 
-def read_work(path: Path) -> Work | Table:
-    return read_table(path) if is_table(path) else read_folder(path)
+def read_work(path: Path, *, runnable: bool = False) -> Work | Table:
+    return read_table(path) if is_table(path) else read_folder(path, runnable=runnable)

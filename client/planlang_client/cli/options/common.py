@@ -111,3 +111,13 @@ def exec_options(command: argparse.ArgumentParser, purpose: str) -> None:
     command.add_argument(
         "--allow-unconfined", action="store_true", help="run code even where this system cannot confine it"
     )
+
+
+def test_option(command: argparse.ArgumentParser, *, required: bool) -> None:
+    command.add_argument(
+        "--test",
+        type=values.command,
+        required=required,
+        metavar="COMMAND",
+        help="runs the tests and writes JUnit XML, to {junit} unless it is pytest",
+    )

@@ -7,8 +7,10 @@ from planlang_client.cli.options.common import (
     add_command,
     budget_option,
     dry_run_option,
+    exec_options,
     plan_options,
     spending_options,
+    test_option,
 )
 
 
@@ -27,6 +29,8 @@ def add_commands(commands: Any) -> None:
     run = add_command(commands, "run", "starting.run", "Check, rehearse, gate and run a plan")
     run.add_argument("plan", type=values.path, metavar="PLAN", help="the plan's file")
     plan_options(run)
+    exec_options(run, "let the plan run code")
+    test_option(run, required=False)
     dry_run_option(run)
     spending_options(run)
 

@@ -36,6 +36,12 @@ def name(text: str) -> str:
     return text
 
 
+def command(text: str) -> str:
+    if not text.strip() or not text.replace("\n", " ").replace("\t", " ").isprintable():
+        raise ArgumentTypeError("the command is empty, or is not printable text")
+    return text
+
+
 def path(text: str) -> Path:
     # `Path("")` is the current folder, which an unset shell variable must not send to a model.
     if not text:

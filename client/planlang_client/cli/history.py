@@ -1,0 +1,51 @@
+"""`history`: what a run and those like it have used."""
+
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import asdict
+from itertools import islice
+
+from planlang_client.cli.exits import Exit
+from planlang_client.cli.screen import Screen
+from planlang_client.cli.session import connect
+from planlang_client.reports.history import history_lines, suggestion, usage_of
+from planlang_client.sdk import Client, Run
+
+_MOST_RUNS = 20
+
+
+def history(options: Namespace, screen: Screen) -> Exit:
+    with connect(options, screen, spends=False) as session:
+        client = session.client
+        name = options.run or next((run.id for run in client.list_runs() if run.usage.agents), None)
+        if name is None:
+            screen.tell(["No run has started a worker yet."])
+            return Exit.DONE
+        run = client.get_run(name)
+        runs = [run, *islice(_others_like(client, run), _MOST_RUNS - 1)]
+        used = [usage_of(each, client.list_workers(each.id)) for each in runs]
+    suggested = suggestion(used)
+    screen.result(
+        {
+            "run_id": run.id,
+            "unit": run.unit,
+            "runs": [asdict(each) for each in used],
+            "suggested": suggested and asdict(suggested),
+        },
+        history_lines(used, suggested, run.unit),
+    )
+    return Exit.DONE
+
+
+def _others_like(client: Client, run: Run) -> Iterator[Run]:
+    """The same plan, on the same project, with the same arguments and models. Newest first."""
+
+    def setting(of: Run) -> tuple[object, ...]:
+        return of.order.job, of.order.project, of.order.args, of.models, of.unit
+
+    for listed in client.list_runs():
+        if listed.id != run.id and listed.usage.agents and setting(listed) == setting(run):
+            # A listed run comes without its plan.
+            other = client.get_run(listed.id)
+            if run.quote and other.quote and other.quote.plan == run.quote.plan:
+                yield other
