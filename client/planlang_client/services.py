@@ -30,11 +30,11 @@ _FOR_RUNNING_CODE = (
 )
 
 
-def read_config(path: Path | None) -> "Config":
+def read_config(path: Path | None, environ: Mapping[str, str] = os.environ) -> "Config":
     from planlang_kernel.config import load_config
 
     with _bad_configuration():
-        return load_config(path, os.environ)
+        return load_config(path, environ)
 
 
 def settings_of(config: "Config") -> "Settings":

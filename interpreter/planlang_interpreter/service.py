@@ -139,13 +139,17 @@ class InterpreterService(InterpreterServicer):
         return api.ResumeResponse(run=await self._runs.resume(request))
 
     async def Watch(self, request: api.WatchRequest, context: Context) -> AsyncIterator[api.WatchResponse]:
-        follow = pb.FollowEventsRequest(run_id=request.run_id, after_sequence=request.after_sequence)
+        follow = pb.FollowEventsRequest(
+            run_id=request.run_id, after_sequence=request.after_sequence, past_only=request.past_only
+        )
         # After a stop comes one more pass: the run may have been resumed and have ended in between.
         stops = 0
         while stops < (2 if self._reviver.active else 1):
             async for response in self._stub.FollowEvents(follow):
                 follow.after_sequence = response.events[-1].sequence
                 yield api.WatchResponse(events=response.events, server_recovers=self._reviver.active)
+            if request.past_only:
+                return
             stops = 0 if await self._reviver.goes_on(request.run_id) else stops + 1
 
     async def GetRun(self, request: api.GetRunRequest, context: Context) -> api.GetRunResponse:
@@ -167,12 +171,14 @@ class InterpreterService(InterpreterServicer):
     async def GetThread(
         self, request: api.GetThreadRequest, context: Context
     ) -> AsyncIterator[api.GetThreadResponse]:
-        thread = await self._stub.LoadThread(
-            pb.LoadThreadRequest(run_id=request.run_id, worker_id=request.worker_id)
-        )
-        yield api.GetThreadResponse(worker=thread.worker)
-        for turn in thread.turns:
-            yield api.GetThreadResponse(turn=turn)
+        worker_ids = [request.worker_id]
+        if request.all_workers:
+            pages = self._stub.LoadWorkers(pb.LoadWorkersRequest(run_id=request.run_id))
+            worker_ids = [worker.id async for page in pages for worker in page.workers]
+        async for thread in self._kernel.threads(request.run_id, worker_ids):
+            yield api.GetThreadResponse(worker=thread.worker)
+            for turn in thread.turns:
+                yield api.GetThreadResponse(turn=turn)
 
     async def GetResult(
         self, request: api.GetResultRequest, context: Context

@@ -94,7 +94,7 @@ class KernelService(KernelServicer):
     async def FollowEvents(
         self, request: pb.FollowEventsRequest, context: Context
     ) -> AsyncIterator[pb.FollowEventsResponse]:
-        async for page in self._registry.follow(request.run_id, request.after_sequence):
+        async for page in self._registry.follow(request.run_id, request.after_sequence, request.past_only):
             for events in _in_messages(page):
                 yield pb.FollowEventsResponse(events=events)
 

@@ -28,9 +28,9 @@ def print_result(session: Session, run: Run) -> Result:
     elif run.order.test_command or result.patch:
         # Standard output is left to the patch, so that it can go straight to `git apply`.
         session.screen.file(result.patch)
-        session.screen.tell([*result_lines(result, _excerpts(session, run, result)), *patch_lines(result)])
+        session.screen.tell([*result_lines(result, excerpts_for(session, run, result)), *patch_lines(result)])
     elif run.status in _ENDED or result.answers or result.failures:
-        session.screen.lines(result_lines(result, _excerpts(session, run, result)))
+        session.screen.lines(result_lines(result, excerpts_for(session, run, result)))
     return result
 
 
@@ -88,9 +88,11 @@ def _higher_limit(run: Run) -> list[str]:
     return []
 
 
-def _excerpts(session: Session, run: Run, result: Result) -> dict[Place, Excerpt]:
+def excerpts_for(
+    session: Session, run: Run, result: Result, around: int = _LINES_AROUND
+) -> dict[Place, Excerpt]:
     wanted = places(result)
     if not (wanted and run.order.work_id):
         return {}
-    ranges = [(path, max(number - _LINES_AROUND, 1), number + _LINES_AROUND) for path, number in wanted]
+    ranges = [(path, max(number - around, 1), number + around) for path, number in wanted]
     return dict(zip(wanted, session.client.get_excerpts(run.order.work_id, ranges), strict=True))

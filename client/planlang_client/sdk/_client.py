@@ -196,14 +196,16 @@ class Client:
         with self._errors():
             return wire.run(self._stub.Resume(request).run)
 
-    def watch(self, run_id: str, *, after: int = 0) -> Iterator[types.Event]:
-        """The run's events after that sequence number, until it stops running.
+    def watch(self, run_id: str, *, after: int = 0, past_only: bool = False) -> Iterator[types.Event]:
+        """The run's events after that sequence number, until it stops running or, with `past_only`, so far.
 
         A dropped connection is taken up where it ended, so no event is missed or repeated.
         """
         lost_at = None
         while True:
-            stream = self._stub.Watch(rpc.WatchRequest(run_id=run_id, after_sequence=after))
+            stream = self._stub.Watch(
+                rpc.WatchRequest(run_id=run_id, after_sequence=after, past_only=past_only)
+            )
             opened_at = time.monotonic()
             try:
                 with self._errors():
@@ -253,11 +255,12 @@ class Client:
 
     def get_thread(self, run_id: str, worker_id: str) -> types.Thread:
         """One worker's conversation."""
-        with self._errors():
-            first, *rest = self._stub.GetThread(rpc.GetThreadRequest(run_id=run_id, worker_id=worker_id))
-        return types.Thread(
-            worker=wire.worker(first.worker), turns=tuple(wire.turn(part.turn) for part in rest)
-        )
+        (thread,) = self._threads(rpc.GetThreadRequest(run_id=run_id, worker_id=worker_id))
+        return thread
+
+    def list_threads(self, run_id: str) -> Iterator[types.Thread]:
+        """Every worker's conversation, in the order that they started."""
+        return self._threads(rpc.GetThreadRequest(run_id=run_id, all_workers=True))
 
     def get_result(self, run_id: str) -> types.Result:
         """A run's result and record, or what exists so far. It calls no model."""
@@ -299,6 +302,19 @@ class Client:
         with self._errors():
             pruned = self._stub.PruneLedger(request).pruned
         return types.Pruned(runs=pruned.runs, answers=pruned.answers, works=pruned.works)
+
+    def _threads(self, request: rpc.GetThreadRequest) -> Iterator[types.Thread]:
+        worker, turns = None, []
+        with self._errors():
+            for part in self._stub.GetThread(request):
+                if part.HasField("turn"):
+                    turns.append(wire.turn(part.turn))
+                    continue
+                if worker:
+                    yield types.Thread(worker=worker, turns=tuple(turns))
+                worker, turns = wire.worker(part.worker), []
+        if worker:
+            yield types.Thread(worker=worker, turns=tuple(turns))
 
     @contextlib.contextmanager
     def _errors(self) -> Iterator[None]:

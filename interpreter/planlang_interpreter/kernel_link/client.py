@@ -1,7 +1,8 @@
 """Reading from the kernel."""
 
+import asyncio
 import json
-from collections.abc import Iterable
+from collections.abc import AsyncIterator, Iterable, Sequence
 from decimal import Decimal
 from typing import Any
 
@@ -23,6 +24,7 @@ Skipped = list[dict[str, str]]
 
 # Enough for rates within a few percent, and few enough to follow a model that changes.
 _RECENT_WORKERS = 500
+_THREADS_AT_ONCE = 32
 
 
 class Kernel:
@@ -62,16 +64,7 @@ class Kernel:
         if not self._last_work or self._last_work[0] != work_id:
             responses = self.stub.LoadWork(pb.LoadWorkRequest(work_id=work_id))
             stored = join_work([response.part async for response in responses])
-            work: Work = (
-                Table(list(stored.columns), [json.loads(row) for row in stored.rows_json])
-                if stored.columns
-                else Folder(
-                    {file.path: file.text for file in stored.files},
-                    {file.path: _original(file) for file in stored.originals},
-                )
-            )
-            skipped = [{"path": file.path, "reason": file.reason} for file in stored.skipped]
-            self._last_work = work_id, work, skipped
+            self._last_work = work_id, *work_of(stored)
         return self._last_work[1:]
 
     async def history(self, model: Model, words: Iterable[str]) -> History:
@@ -90,6 +83,25 @@ class Kernel:
     async def journal(self, run_id: str) -> list[dict[str, Any]]:
         responses = self.stub.LoadJournal(pb.LoadJournalRequest(run_id=run_id))
         return [json.loads(entry.json) async for response in responses for entry in response.entries]
+
+    async def threads(self, run_id: str, worker_ids: Sequence[str]) -> AsyncIterator[pb.LoadThreadResponse]:
+        for start in range(0, len(worker_ids), _THREADS_AT_ONCE):
+            group = worker_ids[start : start + _THREADS_AT_ONCE]
+            requests = (pb.LoadThreadRequest(run_id=run_id, worker_id=worker_id) for worker_id in group)
+            for thread in await asyncio.gather(*map(self.stub.LoadThread, requests)):
+                yield thread
+
+
+def work_of(stored: work_pb2.Work) -> tuple[Work, Skipped]:
+    work: Work = (
+        Table(list(stored.columns), [json.loads(row) for row in stored.rows_json])
+        if stored.columns
+        else Folder(
+            {file.path: file.text for file in stored.files},
+            {file.path: _original(file) for file in stored.originals},
+        )
+    )
+    return work, [{"path": file.path, "reason": file.reason} for file in stored.skipped]
 
 
 def _original(stored: work_pb2.Original) -> Original:

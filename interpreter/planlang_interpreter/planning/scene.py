@@ -5,9 +5,10 @@ from typing import Any, NoReturn
 
 from planlang.context import Context
 from planlang.roles import with_configured
+from planlang.work import Work
 from planlang_interpreter.execution.record import count_inputs
 from planlang_interpreter.foreign.runner import Runner
-from planlang_interpreter.kernel_link.client import Kernel
+from planlang_interpreter.kernel_link.client import Kernel, Skipped
 from planlang_interpreter.words.family import Scene
 from planlang_proto import limits as usual
 from planlang_proto.amounts import parse_amount
@@ -17,9 +18,12 @@ from planlang_proto.v1.settings_pb2 import Settings
 
 
 async def load_scene(kernel: Kernel, order: Order, settings: Settings) -> Scene:
+    return scene_of(order, settings, *await kernel.work(order.work_id))
+
+
+def scene_of(order: Order, settings: Settings, work: Work | None, skipped: Skipped) -> Scene:
     budget = parse_amount(order.budget or settings.default_budget, "the budget")
     args = _arguments(order.args_json)
-    work, skipped = await kernel.work(order.work_id)
     runner = Runner(unconfined=order.allow_unconfined) if order.allow_exec else None
     roles = with_configured(settings.roles)
     return Scene(work, skipped, args, budget, settings, roles, runner, order.test_command)

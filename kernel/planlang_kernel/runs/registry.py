@@ -151,14 +151,14 @@ class Registry:
                 run.activity.CopyFrom(activity)
         return run
 
-    async def follow(self, prefix: str, after: int) -> AsyncIterator[list[Event]]:
+    async def follow(self, prefix: str, after: int, past_only: bool) -> AsyncIterator[list[Event]]:
         run_id = self._store.read(runs.resolve, prefix)
         while True:
             # A session is listed until its last event is committed, so none can slip between these.
             if page := self._store.read(events.page, run_id, after, _EVENTS_PER_MESSAGE):
                 after = page[-1].sequence
                 yield page
-            elif session := self._sessions.get(run_id):
+            elif not past_only and (session := self._sessions.get(run_id)):
                 await session.progressed.wait()
                 if not session.ending:
                     await asyncio.sleep(_EVENT_BATCH_SECONDS)

@@ -164,7 +164,7 @@ class InterpreterServicer:
         raise NotImplementedError('Method not implemented!')
 
     def PutWork(self, request, context):
-        """Stores a work that fits in one message of 4 MiB. The same content gives the same id.
+        """Stores a work that fits in one request of 32 MB. The same content gives the same id.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -270,7 +270,7 @@ class InterpreterServicer:
         raise NotImplementedError('Method not implemented!')
 
     def GetThread(self, request, context):
-        """One worker's conversation.
+        """One worker's conversation, or every worker's.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

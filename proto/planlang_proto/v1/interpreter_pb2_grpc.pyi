@@ -44,7 +44,7 @@ class InterpreterStub:
     Describe: _grpc.UnaryUnaryMultiCallable[_interpreter_pb2.DescribeRequest, _interpreter_pb2.DescribeResponse]
     """The language, and the models, prices and limits in force."""
     PutWork: _grpc.UnaryUnaryMultiCallable[_interpreter_pb2.PutWorkRequest, _interpreter_pb2.PutWorkResponse]
-    """Stores a work that fits in one message of 4 MiB. The same content gives the same id."""
+    """Stores a work that fits in one request of 32 MB. The same content gives the same id."""
     UploadWork: _grpc.StreamUnaryMultiCallable[_interpreter_pb2.UploadWorkRequest, _interpreter_pb2.UploadWorkResponse]
     """Stores a larger work, in parts."""
     Scout: _grpc.UnaryUnaryMultiCallable[_interpreter_pb2.ScoutRequest, _interpreter_pb2.ScoutResponse]
@@ -76,7 +76,7 @@ class InterpreterStub:
     ListWorkers: _grpc.UnaryStreamMultiCallable[_interpreter_pb2.ListWorkersRequest, _interpreter_pb2.ListWorkersResponse]
     """A run's workers, in the order that they started."""
     GetThread: _grpc.UnaryStreamMultiCallable[_interpreter_pb2.GetThreadRequest, _interpreter_pb2.GetThreadResponse]
-    """One worker's conversation."""
+    """One worker's conversation, or every worker's."""
     GetResult: _grpc.UnaryStreamMultiCallable[_interpreter_pb2.GetResultRequest, _interpreter_pb2.GetResultResponse]
     """A run's result and record, or what exists so far. It calls no model."""
     GetExcerpts: _grpc.UnaryUnaryMultiCallable[_interpreter_pb2.GetExcerptsRequest, _interpreter_pb2.GetExcerptsResponse]
@@ -98,7 +98,7 @@ class InterpreterAsyncStub(InterpreterStub):
     Describe: _aio.UnaryUnaryMultiCallable[_interpreter_pb2.DescribeRequest, _interpreter_pb2.DescribeResponse]  # type: ignore[assignment]
     """The language, and the models, prices and limits in force."""
     PutWork: _aio.UnaryUnaryMultiCallable[_interpreter_pb2.PutWorkRequest, _interpreter_pb2.PutWorkResponse]  # type: ignore[assignment]
-    """Stores a work that fits in one message of 4 MiB. The same content gives the same id."""
+    """Stores a work that fits in one request of 32 MB. The same content gives the same id."""
     UploadWork: _aio.StreamUnaryMultiCallable[_interpreter_pb2.UploadWorkRequest, _interpreter_pb2.UploadWorkResponse]  # type: ignore[assignment]
     """Stores a larger work, in parts."""
     Scout: _aio.UnaryUnaryMultiCallable[_interpreter_pb2.ScoutRequest, _interpreter_pb2.ScoutResponse]  # type: ignore[assignment]
@@ -130,7 +130,7 @@ class InterpreterAsyncStub(InterpreterStub):
     ListWorkers: _aio.UnaryStreamMultiCallable[_interpreter_pb2.ListWorkersRequest, _interpreter_pb2.ListWorkersResponse]  # type: ignore[assignment]
     """A run's workers, in the order that they started."""
     GetThread: _aio.UnaryStreamMultiCallable[_interpreter_pb2.GetThreadRequest, _interpreter_pb2.GetThreadResponse]  # type: ignore[assignment]
-    """One worker's conversation."""
+    """One worker's conversation, or every worker's."""
     GetResult: _aio.UnaryStreamMultiCallable[_interpreter_pb2.GetResultRequest, _interpreter_pb2.GetResultResponse]  # type: ignore[assignment]
     """A run's result and record, or what exists so far. It calls no model."""
     GetExcerpts: _aio.UnaryUnaryMultiCallable[_interpreter_pb2.GetExcerptsRequest, _interpreter_pb2.GetExcerptsResponse]  # type: ignore[assignment]
@@ -161,7 +161,7 @@ class InterpreterServicer(metaclass=_abc_1.ABCMeta):
         request: _interpreter_pb2.PutWorkRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_interpreter_pb2.PutWorkResponse, _abc.Awaitable[_interpreter_pb2.PutWorkResponse]]:
-        """Stores a work that fits in one message of 4 MiB. The same content gives the same id."""
+        """Stores a work that fits in one request of 32 MB. The same content gives the same id."""
 
     @_abc_1.abstractmethod
     def UploadWork(
@@ -283,7 +283,7 @@ class InterpreterServicer(metaclass=_abc_1.ABCMeta):
         request: _interpreter_pb2.GetThreadRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_abc.Iterator[_interpreter_pb2.GetThreadResponse], _abc.AsyncIterator[_interpreter_pb2.GetThreadResponse]]:
-        """One worker's conversation."""
+        """One worker's conversation, or every worker's."""
 
     @_abc_1.abstractmethod
     def GetResult(
