@@ -5,8 +5,10 @@ import subprocess
 
 import pytest
 
+from planlang.work import Folder
 from planlang_client.readers.text import MAX_FILE_BYTES
 from planlang_client.sdk import InputError, read_folder
+from planlang_interpreter.words.scratch.copy import Snapshot
 from tests.support.cli import write_files
 
 CODE = "x = 1\n"
@@ -163,3 +165,24 @@ def test_ignore_rules_agree_with_git(tmp_path):
     kept = subprocess.check_output(["git", "ls-files", "--others", "--exclude-standard"], **git).split()
     assert 0 < len(kept) < len(files)
     assert set(read_folder(tmp_path).files) == set(kept)
+
+
+def test_running_code_gets_the_files_as_they_are_saved_but_no_secret(tmp_path):
+    text = "# Größe, café\nx = 1\n"
+    saved = {
+        "plain.py": text.encode(),
+        "windows.py": text.replace("\n", "\r\n").encode("cp1252"),
+        "marked.py": text.encode("utf-8-sig"),
+        "wide.py": text.encode("utf-16"),
+        "big-endian.py": b"\xfe\xff" + text.encode("utf-16-be"),
+        "mixed.py": text.replace("\n", "\r\n", 1).encode(),
+        "__init__.py": b"",
+        "logo.png": b"\x89PNG\0\1\2",
+        "poetry.lock": b"a = 1\n",
+    }
+    key = "-----BEGIN PRIVATE KEY-----\n" + "A" * 64
+    write_files(tmp_path, saved | {".env": "KEY=1", "key.lock": key, ".gitignore": "*.log", "a.log": "x"})
+    work = read_folder(tmp_path, runnable=True)
+    on_disk = Snapshot(Folder(work.files, work.originals), [], {}).on_disk()
+    assert on_disk == saved | {".gitignore": b"*.log"}
+    assert work.files == read_folder(tmp_path).files and "logo.png" not in read_folder(tmp_path).originals

@@ -9,6 +9,7 @@ from planlang_client.cli.exits import Exit
 from planlang_client.cli.screen import Screen
 from planlang_client.cli.session import connect
 from planlang_client.reports.history import history_lines, suggestion, usage_of
+from planlang_client.reports.records import title
 from planlang_client.sdk import Client, Run
 
 _MOST_RUNS = 20
@@ -41,11 +42,10 @@ def _others_like(client: Client, run: Run) -> Iterator[Run]:
     """The same plan, on the same project, with the same arguments and models. Newest first."""
 
     def setting(of: Run) -> tuple[object, ...]:
-        return of.order.job, of.order.project, of.order.args, of.models, of.unit
+        return of.quote and of.quote.plan, of.order.project, of.order.args, of.models, of.unit
 
     for listed in client.list_runs():
-        if listed.id != run.id and listed.usage.agents and setting(listed) == setting(run):
-            # A listed run comes without its plan.
-            other = client.get_run(listed.id)
-            if run.quote and other.quote and other.quote.plan == run.quote.plan:
-                yield other
+        # A listed run comes without its plan, so only the likely ones are fetched.
+        likely = listed.id != run.id and listed.usage.agents and title(listed) == title(run)
+        if likely and setting(other := client.get_run(listed.id)) == setting(run):
+            yield other
