@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
 from itertools import islice
@@ -43,6 +43,12 @@ def ledger_key(model: Model, question: Question, replicate: int) -> str:
         digest.update(b"%d:" % len(data))
         digest.update(data)
     return digest.hexdigest()
+
+
+def item_keys(model: Model, sample: int, replicate: int, names: Iterable[str]) -> list[str]:
+    """Under these, an answer is found by the items that its question was about."""
+    scope = ledger_key(model, Question(sample=sample), replicate)
+    return [hashlib.sha256((scope + name).encode()).hexdigest()[:32] for name in names]
 
 
 @dataclass(frozen=True, slots=True)

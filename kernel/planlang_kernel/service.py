@@ -9,11 +9,22 @@ from typing import TypeVar
 
 from google.protobuf.message import Message
 
-from planlang_kernel.questions import ledger_key, priced_answer, worst_case
+from planlang_kernel.questions import item_keys, ledger_key, priced_answer, worst_case
 from planlang_kernel.recordings import read_recording, write_recording
 from planlang_kernel.runs.drive import drive
 from planlang_kernel.runs.registry import Registry
-from planlang_kernel.store import Store, calls, ledger, observations, planners, progress, runs, upkeep, works
+from planlang_kernel.store import (
+    Store,
+    calls,
+    items,
+    ledger,
+    observations,
+    planners,
+    progress,
+    runs,
+    upkeep,
+    works,
+)
 from planlang_kernel.works import check_work
 from planlang_proto.amounts import amount_text, call_price
 from planlang_proto.errors import invalid, not_found
@@ -135,6 +146,14 @@ class KernelService(KernelServicer):
             if (index + 1) % _LOOKUPS_AT_ONCE == 0:
                 await asyncio.sleep(0)  # Other runs go on meanwhile.
         return pb.LookUpResponse(answers=answers, worst_prices=worst_prices)
+
+    async def Recall(self, request: pb.RecallRequest, context: Context) -> AsyncIterator[pb.RecallResponse]:
+        if request.model not in self._settings.models:
+            return
+        model = self._settings.models[request.model]
+        keys = await asyncio.to_thread(item_keys, model, request.sample, request.replicate, request.items)
+        for answers in _in_messages(await self._store.read_much(items.find, keys)):
+            yield pb.RecallResponse(answers=answers)
 
     async def AppraiseLedger(
         self, request: pb.AppraiseLedgerRequest, context: Context

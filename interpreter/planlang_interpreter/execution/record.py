@@ -69,7 +69,7 @@ class Record:
             outcome |= keeper.summary(self._result, self._ended)
         untracked = {"state": "untracked", "answered": 0, "failed": [], "unread": []}
         inputs = {"total": count_inputs(self._scene), "skipped": self._scene.skipped}
-        outcome["coverage"] = outcome.get("coverage", untracked) | inputs
+        outcome["coverage"] = inputs | outcome.get("coverage", untracked)
         return outcome if self._ended else outcome | {"answers": self._answers}
 
 

@@ -76,6 +76,10 @@ class Kernel:
             by_word.setdefault(observation.kind, []).append(Observed.from_json(observation.json))
         return History(by_word)
 
+    async def recall(self, request: pb.RecallRequest, replicate: int) -> list[pb.Recalled]:
+        request.replicate = replicate
+        return [answer async for response in self.stub.Recall(request) for answer in response.answers]
+
     async def ledger_worth(self, roles: Iterable[str], replicate: int) -> Decimal:
         request = pb.AppraiseLedgerRequest(roles=roles, replicate=replicate)
         return Decimal((await self.stub.AppraiseLedger(request)).worth)

@@ -11,7 +11,7 @@ import grpc
 from planlang_interpreter.kernel_link.client import Kernel
 from planlang_interpreter.text import sendable
 from planlang_interpreter.workers.conversation import Conversation
-from planlang_interpreter.workers.models import Call, Halted, Reply
+from planlang_interpreter.workers.models import Call, Halted, Reply, Reuse
 from planlang_proto.amounts import call_price
 from planlang_proto.v1 import kernel_pb2 as pb
 from planlang_proto.v1.run_pb2 import Quote, RunStatus, Worker
@@ -21,11 +21,11 @@ _KERNEL_GONE = pb.Stop(status=RunStatus.RUN_STATUS_INTERRUPTED, message="the ker
 
 
 class Drive:
-    def __init__(self, stream: Any, opened: pb.Opened) -> None:
+    def __init__(self, kernel: Kernel, stream: Any, opened: pb.Opened) -> None:
         self.run, self.last_answer_id = opened.run, opened.last_answer_id
         self.halted: asyncio.Future[pb.Stop] = asyncio.get_running_loop().create_future()
         """Set once the kernel takes no more calls."""
-        self._stream = stream
+        self._kernel, self._stream = kernel, stream
         self._ids = count(1)
         self._waiting: dict[int, asyncio.Future[pb.Reply]] = {}
         self._outbox: deque[pb.Command] = deque()
@@ -42,7 +42,7 @@ class Drive:
         if first.opened.duplicate:
             stream.cancel()
             return first.opened, None
-        return first.opened, cls(stream, first.opened)
+        return first.opened, cls(kernel, stream, first.opened)
 
     async def ask(self, call: Call) -> Reply:
         if self.halted.done():
@@ -63,6 +63,12 @@ class Drive:
         # `budget()` counts every asking, so that a plan that loops on it ends even if all its workers fail.
         price = call_price(self.run.settings.models[call.worker.model], 0, 0)
         return Reply(price, failure=reply.failure, written_off=reply.written_off)
+
+    async def recall(self, request: pb.RecallRequest) -> list[pb.Recalled]:
+        return await self._kernel.recall(request, self.run.order.replicate)
+
+    def reuse(self, reuse: Reuse) -> None:
+        self._send(pb.Command(reuse=pb.Reuse(keys=reuse.keys)))
 
     def announce(self, worker: Worker) -> None:
         self._send(pb.Command(worker=worker))

@@ -13,7 +13,7 @@ from planlang_interpreter.workers.observations import Observed, count_entries, m
 from planlang_interpreter.workers.replies import read_json
 from planlang_interpreter.workers.schema import Schema
 from planlang_interpreter.workers.stand_in import StandIn
-from planlang_proto.v1.kernel_pb2 import Question
+from planlang_proto.v1.kernel_pb2 import About, Question
 from planlang_proto.v1.run_pb2 import ChatMessage, StopReason, Worker
 
 _LISTED_PROBLEMS_BYTES = 3000
@@ -91,6 +91,7 @@ class Conversation:
         pretend: Callable[[StandIn], Any],
         schema: Schema | None = None,
         tools: str = "",
+        about: About | None = None,
     ) -> Reply:
         """One call. The reply may have a defect."""
         question = Question(
@@ -99,6 +100,7 @@ class Conversation:
             schema_json=sendable(schema.text) if schema else "",
             sample=self._sample,
             tools_json=tools,
+            about=about,
         )
         self._turns += 1
         self.calls_left -= 1

@@ -46,11 +46,16 @@ class Crew:
         `observe` gets each worker that has ended, and whether it failed.
         """
         self._observe = observe
-        self._models, self._max_agents = models, max_agents
+        self.models, self._max_agents = models, max_agents
         self._journal, self._last_answer_id = journal, last_answer_id
         self._ids: set[str] = set()
         self._repeats: dict[str, int] = {}
         self._room = asyncio.Semaphore(_AT_ONCE)
+
+    @property
+    def retries(self) -> bool:
+        """Whether what failed before is to be asked again."""
+        return self._journal > 1
 
     def count_earlier(self, worker_ids: list[str]) -> None:
         """Takes in workers that ended before a resume."""
@@ -59,13 +64,13 @@ class Crew:
     async def run(self, worker: Worker, sample: int, job: Job[T]) -> Done[T]:
         async with self._room:
             self._enlist(worker)
-            conversation = Conversation(self._models, worker, sample)
+            conversation = Conversation(self.models, worker, sample)
             outcome = await _attempt(job, conversation)
             if isinstance(outcome, WorkerFailed) and self._deserves_retry(outcome, conversation):
                 conversation.start_afresh(self._last_answer_id)
                 outcome = await _attempt(job, conversation)
             failure = outcome.message if isinstance(outcome, WorkerFailed) else ""
-            self._models.announce(ended(conversation, failure))
+            self.models.announce(ended(conversation, failure))
             self._observe(conversation, bool(failure))
             return Done(worker.id, conversation.price, outcome)
 
@@ -81,7 +86,7 @@ class Crew:
             worker.id = in_journal(f"{name}-{self._repeats[name]}", self._journal)
         self._ids.add(worker.id)
         worker.status = WorkerStatus.WORKER_STATUS_STARTED
-        self._models.announce(worker)
+        self.models.announce(worker)
 
     def _deserves_retry(self, failure: WorkerFailed, conversation: Conversation) -> bool:
         # Other failures are not in the ledger, so they have just been tried again.
@@ -89,7 +94,7 @@ class Crew:
             StopReason.STOP_REASON_INVALID_OUTPUT,
             StopReason.STOP_REASON_MAX_STEPS,
         )
-        return self._journal > 1 and bad_answer and conversation.newest_answer_id <= self._last_answer_id
+        return self.retries and bad_answer and conversation.newest_answer_id <= self._last_answer_id
 
 
 def ended(conversation: Conversation, failure: str) -> Worker:

@@ -7,7 +7,7 @@ from typing import Any, Protocol
 
 from planlang_interpreter.workers.observations import Usage
 from planlang_interpreter.workers.stand_in import StandIn
-from planlang_proto.v1.kernel_pb2 import Answer, Question, Stop
+from planlang_proto.v1.kernel_pb2 import Answer, Question, Recalled, RecallRequest, Stop
 from planlang_proto.v1.run_pb2 import ToolCall, Worker
 
 
@@ -53,9 +53,24 @@ class Reply:
         return cls(*said, usage=usage, tool_calls=answer.tool_calls, echo_json=answer.echo_json)
 
 
+@dataclass(frozen=True, slots=True)
+class Reuse:
+    """Recalled answers that a word has used, and the workers that they spared it, at full price."""
+
+    keys: Sequence[str]
+    phase: str
+    workers: int
+    price: Decimal
+
+
 class Models(Protocol):
     async def ask(self, call: Call) -> Reply:
         """May raise `Halted`."""
+
+    async def recall(self, request: RecallRequest) -> list[Recalled]:
+        """What the ledger holds about some items. The run's replicate is filled in."""
+
+    def reuse(self, reuse: Reuse) -> None: ...
 
     def announce(self, worker: Worker) -> None:
         """A worker has started or ended."""

@@ -5,7 +5,7 @@ from decimal import Decimal
 from planlang_kernel.config.values import EndpointConfig
 from planlang_kernel.endpoints.faults import context_advice
 from planlang_kernel.endpoints.outcomes import Completion
-from planlang_kernel.questions import has_more_tokens
+from planlang_kernel.questions import has_more_tokens, item_keys
 from planlang_kernel.runs.lanes import Call
 from planlang_kernel.store import tool_use
 from planlang_kernel.store.ledger import Entry
@@ -20,7 +20,7 @@ _UNCOUNTED_OUTPUT_TOKENS = 32
 
 
 def ledger_entry(endpoint: EndpointConfig, call: Call, completion: Completion) -> Entry:
-    worst = call.worst
+    worst, question = call.worst, call.ask.question
     input_tokens, output_tokens = completion.usage or (worst.input_tokens, worst.output_tokens)
     defect = completion.defect
     if completion.usage and not defect and _prompt_was_cut(call, input_tokens):
@@ -40,6 +40,8 @@ def ledger_entry(endpoint: EndpointConfig, call: Call, completion: Completion) -
         usage_reported=completion.usage is not None,
         prompt_bytes=worst.prompt_bytes,
         tool_use_json=tool_use.pack(completion.tool_calls, completion.echo_json),
+        items=" ".join(item_keys(call.model, question.sample, call.session.replicate, question.about.items)),
+        items_note=question.about.note,
     )
 
 

@@ -5,7 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 
 from planlang_kernel.runs.registry import Registry
 from planlang_kernel.runs.session import INTERRUPTED, Session
-from planlang_kernel.store import observations, progress
+from planlang_kernel.store import items, observations, progress
 from planlang_proto.errors import invalid
 from planlang_proto.v1 import run_pb2
 from planlang_proto.v1.kernel_pb2 import Command, DriveRequest, DriveResponse
@@ -15,6 +15,7 @@ _WRITERS: dict[str, progress.Writer] = {
     "journal": progress.add_journal_entry,
     "note": progress.add_note,
     "observation": observations.add,
+    "reuse": items.add_reuse,
     "set_quote": progress.set_quote,
 }
 _STOPPED = set(run_pb2.RunStatus.values()) - {run_pb2.RUN_STATUS_UNSPECIFIED, run_pb2.RUN_STATUS_RUNNING}

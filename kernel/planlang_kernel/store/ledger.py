@@ -22,11 +22,17 @@ class Entry(NamedTuple):
     usage_reported: bool
     prompt_bytes: int
     tool_use_json: str = ""
+    items: str = ""
+    items_note: str = ""
 
 
 _COLUMNS = ", ".join(Entry._fields)
 _INSERT = f"INSERT INTO answers ({_COLUMNS}, replicate, created) VALUES ({'?, ' * len(Entry._fields)}?, ?)"
 _NEWEST = f"SELECT id, {_COLUMNS} FROM answers WHERE key = ? ORDER BY id DESC LIMIT 1"
+_USED_BY_RUN = """
+    WHERE id IN (SELECT answer FROM calls WHERE run = :run)
+        OR key IN (SELECT key FROM reuses WHERE run = :run)
+"""
 
 
 def newest(db: Connection, key: str) -> tuple[int, Entry] | None:
@@ -36,7 +42,11 @@ def newest(db: Connection, key: str) -> tuple[int, Entry] | None:
 
 def add(db: Connection, entry: Entry, replicate: int | None) -> int:
     """The replicate of an imported answer is not known."""
-    return db.execute(_INSERT, (*entry, replicate, time.time())).lastrowid or 0
+    answer_id = db.execute(_INSERT, (*entry, replicate, time.time())).lastrowid or 0
+    if entry.items:
+        rows = ((item, answer_id) for item in entry.items.split())
+        db.executemany("INSERT OR IGNORE INTO answer_items VALUES (?, ?)", rows)
+    return answer_id
 
 
 def add_missing(db: Connection, entries: Iterable[Entry]) -> Imported:
@@ -68,11 +78,10 @@ def last_id(db: Connection) -> int:
 
 def list_entries(db: Connection, run_id: str | None) -> list[Entry]:
     """The newest answer to each question, by key: of the whole ledger, or of those that a run used."""
-    used = "WHERE id IN (SELECT answer FROM calls WHERE run = :run)" if run_id else ""
-    ids = f"SELECT max(id) FROM answers {used} GROUP BY key"
+    ids = f"SELECT max(id) FROM answers {_USED_BY_RUN if run_id else ''} GROUP BY key"
     rows = db.execute(f"SELECT id, {_COLUMNS} FROM answers WHERE id IN ({ids}) ORDER BY key", {"run": run_id})
     return [_entry(row) for row in rows]
 
 
 def _entry(row: Row) -> Entry:
-    return Entry._make((*row[1:-3], bool(row["usage_reported"]), *row[-2:]))
+    return Entry._make(row[1:])._replace(usage_reported=bool(row["usage_reported"]))

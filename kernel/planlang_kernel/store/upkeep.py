@@ -64,7 +64,9 @@ def prune(db: Connection, before: float, live: Collection[str], dry_run: bool) -
         db.execute("DELETE FROM runs WHERE id = ?", (run_id,))
     # By key, not by id: a run may yet ask for an answer that landed after it stopped, or a newer one.
     answers = db.execute(
-        "DELETE FROM answers WHERE created < ? AND key NOT IN (SELECT key FROM calls)", (before,)
+        "DELETE FROM answers WHERE created < ? "
+        "AND key NOT IN (SELECT key FROM calls UNION SELECT key FROM reuses)",
+        (before,),
     )
     db.execute("DELETE FROM observations WHERE answer IS NULL AND created < ?", (before,))
     works = db.execute(

@@ -110,6 +110,11 @@ class KernelStub:
                 request_serializer=planlang__proto_dot_v1_dot_kernel__pb2.LookUpRequest.SerializeToString,
                 response_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.LookUpResponse.FromString,
                 _registered_method=True)
+        self.Recall = channel.unary_stream(
+                '/planlang_proto.v1.Kernel/Recall',
+                request_serializer=planlang__proto_dot_v1_dot_kernel__pb2.RecallRequest.SerializeToString,
+                response_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.RecallResponse.FromString,
+                _registered_method=True)
         self.AppraiseLedger = channel.unary_unary(
                 '/planlang_proto.v1.Kernel/AppraiseLedger',
                 request_serializer=planlang__proto_dot_v1_dot_kernel__pb2.AppraiseLedgerRequest.SerializeToString,
@@ -256,6 +261,13 @@ class KernelServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def Recall(self, request, context):
+        """The ledger's answers to questions about any of these items. Nothing is sent or written.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def AppraiseLedger(self, request, context):
         """What all the ledger's answers of some models would cost today.
         """
@@ -382,6 +394,11 @@ def add_KernelServicer_to_server(servicer, server):
                     servicer.LookUp,
                     request_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.LookUpRequest.FromString,
                     response_serializer=planlang__proto_dot_v1_dot_kernel__pb2.LookUpResponse.SerializeToString,
+            ),
+            'Recall': grpc.unary_stream_rpc_method_handler(
+                    servicer.Recall,
+                    request_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.RecallRequest.FromString,
+                    response_serializer=planlang__proto_dot_v1_dot_kernel__pb2.RecallResponse.SerializeToString,
             ),
             'AppraiseLedger': grpc.unary_unary_rpc_method_handler(
                     servicer.AppraiseLedger,
@@ -825,6 +842,33 @@ class Kernel:
             '/planlang_proto.v1.Kernel/LookUp',
             planlang__proto_dot_v1_dot_kernel__pb2.LookUpRequest.SerializeToString,
             planlang__proto_dot_v1_dot_kernel__pb2.LookUpResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def Recall(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_stream(
+            request,
+            target,
+            '/planlang_proto.v1.Kernel/Recall',
+            planlang__proto_dot_v1_dot_kernel__pb2.RecallRequest.SerializeToString,
+            planlang__proto_dot_v1_dot_kernel__pb2.RecallResponse.FromString,
             options,
             channel_credentials,
             insecure,

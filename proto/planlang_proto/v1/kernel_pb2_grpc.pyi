@@ -63,6 +63,8 @@ class KernelStub:
     """What the last Finish stored."""
     LookUp: _grpc.UnaryUnaryMultiCallable[_kernel_pb2.LookUpRequest, _kernel_pb2.LookUpResponse]
     """What the ledger holds for these questions. Nothing is sent or written."""
+    Recall: _grpc.UnaryStreamMultiCallable[_kernel_pb2.RecallRequest, _kernel_pb2.RecallResponse]
+    """The ledger's answers to questions about any of these items. Nothing is sent or written."""
     AppraiseLedger: _grpc.UnaryUnaryMultiCallable[_kernel_pb2.AppraiseLedgerRequest, _kernel_pb2.AppraiseLedgerResponse]
     """What all the ledger's answers of some models would cost today."""
     LoadObservations: _grpc.UnaryUnaryMultiCallable[_kernel_pb2.LoadObservationsRequest, _kernel_pb2.LoadObservationsResponse]
@@ -113,6 +115,8 @@ class KernelAsyncStub(KernelStub):
     """What the last Finish stored."""
     LookUp: _aio.UnaryUnaryMultiCallable[_kernel_pb2.LookUpRequest, _kernel_pb2.LookUpResponse]  # type: ignore[assignment]
     """What the ledger holds for these questions. Nothing is sent or written."""
+    Recall: _aio.UnaryStreamMultiCallable[_kernel_pb2.RecallRequest, _kernel_pb2.RecallResponse]  # type: ignore[assignment]
+    """The ledger's answers to questions about any of these items. Nothing is sent or written."""
     AppraiseLedger: _aio.UnaryUnaryMultiCallable[_kernel_pb2.AppraiseLedgerRequest, _kernel_pb2.AppraiseLedgerResponse]  # type: ignore[assignment]
     """What all the ledger's answers of some models would cost today."""
     LoadObservations: _aio.UnaryUnaryMultiCallable[_kernel_pb2.LoadObservationsRequest, _kernel_pb2.LoadObservationsResponse]  # type: ignore[assignment]
@@ -250,6 +254,14 @@ class KernelServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_kernel_pb2.LookUpResponse, _abc.Awaitable[_kernel_pb2.LookUpResponse]]:
         """What the ledger holds for these questions. Nothing is sent or written."""
+
+    @_abc_1.abstractmethod
+    def Recall(
+        self,
+        request: _kernel_pb2.RecallRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_abc.Iterator[_kernel_pb2.RecallResponse], _abc.AsyncIterator[_kernel_pb2.RecallResponse]]:
+        """The ledger's answers to questions about any of these items. Nothing is sent or written."""
 
     @_abc_1.abstractmethod
     def AppraiseLedger(

@@ -4,7 +4,14 @@ import asyncio
 from decimal import Decimal
 
 from planlang_interpreter.kernel_link.client import Kernel
-from planlang_proto.v1.kernel_pb2 import Answer, LookUpRequest, LookUpResponse, Question
+from planlang_proto.v1.kernel_pb2 import (
+    Answer,
+    LookUpRequest,
+    LookUpResponse,
+    Question,
+    Recalled,
+    RecallRequest,
+)
 
 _QUESTIONS_PER_LOOKUP = 64
 
@@ -27,6 +34,9 @@ class Lookups:
         self._open.append(question)
         found = await self._latest
         return found.answers[index] if index in found.answers else Decimal(found.worst_prices.get(index, "0"))
+
+    async def recall(self, request: RecallRequest) -> list[Recalled]:
+        return await self._kernel.recall(request, self._replicate)
 
     async def _look_up(
         self, batch: list[Question], earlier: asyncio.Task[LookUpResponse] | None

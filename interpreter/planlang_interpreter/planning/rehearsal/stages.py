@@ -13,11 +13,11 @@ from planlang_interpreter.execution.record import Entry
 from planlang_interpreter.planning.rehearsal.lookups import Lookups
 from planlang_interpreter.words.family import Scene
 from planlang_interpreter.workers.habits import Habit, History
-from planlang_interpreter.workers.models import Call, Halted, Reply
+from planlang_interpreter.workers.models import Call, Halted, Reply, Reuse
 from planlang_interpreter.workers.observations import count_entries, mark
 from planlang_interpreter.workers.stand_in import Script, StandIn
 from planlang_proto.amounts import call_price
-from planlang_proto.v1.kernel_pb2 import Answer, Stop
+from planlang_proto.v1.kernel_pb2 import Answer, Recalled, RecallRequest, Stop
 from planlang_proto.v1.run_pb2 import Worker, WorkerStatus
 
 _REPAIR_REQUEST_BYTES = 300
@@ -38,6 +38,12 @@ class Stage:
 
     async def ask(self, call: Call) -> Reply:
         raise NotImplementedError
+
+    async def recall(self, request: RecallRequest) -> list[Recalled]:
+        return []
+
+    def reuse(self, reuse: Reuse) -> None:
+        pass
 
     def announce(self, worker: Worker) -> None:
         if worker.status == WorkerStatus.WORKER_STATUS_STARTED:
@@ -110,6 +116,15 @@ class Usual(Stage):
             self.missed.set()
         self.prices[call.worker.phase] += reply.price
         return reply
+
+    async def recall(self, request: RecallRequest) -> list[Recalled]:
+        return await self._lookups.recall(request)
+
+    def reuse(self, reuse: Reuse) -> None:
+        self.agents[reuse.phase] += reuse.workers
+        self.prices[reuse.phase] += reuse.price
+        self.calls += reuse.workers
+        self.held += reuse.workers
 
 
 class Failing(Stage):

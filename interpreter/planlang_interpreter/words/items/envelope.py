@@ -1,8 +1,9 @@
 """The shape of a reply that holds answers for several items, each under its item's id."""
 
 import json
+from collections.abc import Iterable
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 from referencing.jsonschema import DRAFT202012
 
@@ -18,6 +19,13 @@ _ANY_ANSWERS = {
 _MOVED_TO = "#/$defs/a"
 
 
+class Verdict(NamedTuple):
+    """What a reply gives for one item."""
+
+    answer: Any = None
+    problem: str = ""
+
+
 @lru_cache(maxsize=256)
 def envelope_of(schema: Schema) -> Schema:
     """What the model is asked for, given the schema of one item's answer."""
@@ -31,7 +39,24 @@ def envelope_of(schema: Schema) -> Schema:
     return Schema.of(_record(answers={"type": "array", "items": entry}) | definitions)
 
 
-def read_envelope(reply: str) -> tuple[dict[str, list[Any]], list[str]]:
+def verdicts_in(reply: str, numbers: Iterable[int], schema: Schema) -> dict[int, Verdict]:
+    """For the items with those ids."""
+    given, faults = _read_envelope(reply)
+    return {number: _verdict(given.get(str(number), []), faults, schema) for number in numbers}
+
+
+def _verdict(given: list[Any], faults: list[str], schema: Schema) -> Verdict:
+    if not given:
+        return Verdict(
+            problem=f"the reply can't be used: {faults[0]}" if faults else "the reply left this item out"
+        )
+    if len({json.dumps(answer, sort_keys=True) for answer in given}) > 1:
+        return Verdict(problem="the reply gave this item different answers")
+    answer, misfits = schema.fit(given[0])
+    return Verdict(problem=f"the answer doesn't fit the schema: {misfits[0]}") if misfits else Verdict(answer)
+
+
+def _read_envelope(reply: str) -> tuple[dict[str, list[Any]], list[str]]:
     """Every answer given under each id, and what is wrong with the reply as a whole."""
     value, problems = read_json(reply, Schema.of(_ANY_ANSWERS))
     given: dict[str, list[Any]] = {}

@@ -5,6 +5,7 @@ Each worker is a step of its own, so a run that stops halfway has the finished o
 
 import json
 from collections.abc import Callable, Iterable
+from decimal import Decimal
 from typing import Any
 
 from planlang_interpreter.sandbox.tasks import current_task
@@ -23,11 +24,33 @@ def ask_each(
     if schema is None:
         raise TypeError('ask_each() needs a schema for one item\'s answer, such as {"type": "string"}')
     listed, size = _items(items, "ask_each"), as_count(batch, "batch", least=1)
-    question = _question("ask_each", prompt, schema, model) | {"sample": as_count(sample, "sample")}
-    rows = current_task().query("rows_behind", items=listed)
-    parts = [slice(start, start + size) for start in range(0, len(listed), size)]
-    answers = _at_once("ask_each", ({**question, "items": listed[p], "rows": rows[p]} for p in parts))
-    return [answer for part in answers for answer in part]
+    question = _question("ask_each", prompt, schema, model)
+    question |= {"sample": as_count(sample, "sample"), "batch": size}
+    if not listed:
+        return []
+    task, answers = current_task(), [None] * len(listed)
+    budget, rows = task.budget, task.query("rows_behind", items=listed)
+    recalled = task.step("recall_items", {**question, "items": listed, "rows": rows})
+    groups = recalled["groups"] if recalled else _whole_batches(len(listed), size)
+
+    def arguments(places: list[list[int]], given_up: list[str]) -> dict[str, Any]:
+        behind = [[found for place in equal for found in rows[place]] for equal in places] if rows else []
+        return {
+            **question,
+            "items": [listed[equal[0]] for equal in places],
+            "rows": behind,
+            "given_up": given_up,
+        }
+
+    for group, given in zip(groups, _at_once("ask_each", (arguments(**g) for g in groups)), strict=True):
+        for equal, answer in zip(group["places"], given, strict=True):
+            for place in equal:
+                answers[place] = answer if place == equal[0] else json.loads(to_json(answer))
+    if recalled:
+        for place, answer in recalled["known"]:
+            answers[place] = answer
+        task.budget = budget - Decimal(recalled["price"])
+    return answers
 
 
 def combine(
@@ -53,6 +76,13 @@ def _items(items: object, word: str) -> list[Any]:
     """A copy: other thunks may change the originals before the last batch leaves."""
     copied: list[Any] = json.loads(to_json(as_list(items, f"the items of {word}()")))
     return copied
+
+
+def _whole_batches(count: int, size: int) -> list[dict[str, Any]]:
+    return [
+        {"places": [[place] for place in range(start, min(start + size, count))], "given_up": []}
+        for start in range(0, count, size)
+    ]
 
 
 def _question(word: str, prompt: object, schema: object, model: object) -> dict[str, Any]:

@@ -7,32 +7,42 @@ from planlang.work import Table
 from planlang_interpreter.text import prompt as prompt_text
 from planlang_interpreter.words.family import Scene, Step, Trusted
 from planlang_interpreter.words.items.batch import Batch
+from planlang_interpreter.words.items.recall import recall_items
 from planlang_interpreter.words.table.matching import Rows, match_rows
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
 from planlang_interpreter.workers.schema import Schema
 
 
 async def ask_each(
-    step: Step, items: list[Any], rows: list[list[Rows]], prompt: str, schema: Any, model: str, sample: int
+    step: Step,
+    items: list[Any],
+    rows: list[list[Rows]],
+    prompt: str,
+    schema: Any,
+    model: str,
+    sample: int,
+    batch: int,
+    given_up: list[str],
 ) -> list[Any]:
     """One batch. `rows` has the table's rows behind each item, or is empty."""
-    batch = Batch(items, prompt, Schema.of(schema))
-    outcome = await step.worker(batch.ask, model, _label(prompt), sample)
-    step.salvaged = bool(batch.answers)
+    asked = Batch(items, prompt, Schema.of(schema), batch, given_up)
+    outcome = await step.worker(asked.ask, model, _label(prompt), sample)
+    step.salvaged = bool(asked.answers)
     if rows:
         cause = outcome.message if isinstance(outcome, WorkerFailed) else ""
-        numbered = list(enumerate(rows, 1))
+        numbered, problems = list(enumerate(rows, 1)), asked.problems | asked.given_up
         step.note(
             "asked_about",
-            answered=[found for number, behind in numbered if number in batch.answers for found in behind],
+            answered=[found for number, behind in numbered if number in asked.answers for found in behind],
             failed=[
-                [found, batch.problems.get(number, cause)]
+                [found, problems.get(number, cause)]
                 for number, behind in numbered
-                if number not in batch.answers
+                if number not in asked.answers
                 for found in behind
             ],
+            worker=step.worker_ids[0],
         )
-    return [batch.answers.get(number) for number in range(1, len(items) + 1)]
+    return [asked.answers.get(number) for number in range(1, len(items) + 1)]
 
 
 async def combine(step: Step, items: list[Any], prompt: str, schema: Any, model: str) -> Any:
@@ -68,6 +78,6 @@ def _label(prompt: str) -> str:
 
 
 ITEMS = Trusted(
-    steps={"ask_each": ask_each, "combine": combine},
+    steps={"recall_items": recall_items, "ask_each": ask_each, "combine": combine},
     queries={"check_question": check_question, "rows_behind": rows_behind},
 )

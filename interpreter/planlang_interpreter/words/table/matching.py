@@ -1,9 +1,10 @@
 """Tells which of a table's rows a plan's items stand for, from the cells that they hold."""
 
+import hashlib
 import re
 from bisect import bisect_right
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 from weakref import WeakKeyDictionary
 
@@ -21,9 +22,11 @@ _WORD_START = re.compile(r"(?<!\w)\S")
 def match_rows(table: Table, items: list[Any]) -> list[list[Rows]]:
     """The rows behind each item. Empty unless most of the items stand for rows."""
     index = _index_of(table)
-    if len(items) == len(table.rows) and all(map(index.mentions, items, table.rows)):
-        return [[number] for number in range(len(items))]
-    found = [list(dict.fromkeys(index.groups_in(item))) for item in items]
+    found = index.whole_rows(items)
+    if not found:
+        if len(items) == len(table.rows) and all(map(index.mentions, items, table.rows)):
+            return [[number] for number in range(len(items))]
+        found = [list(dict.fromkeys(index.groups_in(item))) for item in items]
     if 2 * sum(map(bool, found)) <= len(items):
         return []
     times = Counter(group for groups in found for group in groups)
@@ -44,7 +47,13 @@ class _Index:
         places = sorted(range(len(cells)), key=lambda place: -sum(map(len, cells[place])))
         self._places = places[:1] + [p for p in places[1:] if 2 * len(set(cells[p])) > len(table.rows)]
         self.groups: list[list[int]] = []
-        """Rows with the same value in one column."""
+        """Rows with the same value in one column, or in all."""
+        self._columns = list(table.columns)
+        self._by_row: dict[bytes, int] = {}
+        for number, row in enumerate(table.rows):
+            if (group := self._by_row.setdefault(_mark(row), len(self.groups))) == len(self.groups):
+                self.groups.append([])
+            self.groups[group].append(number)
         self._by_column: dict[str, dict[str, int]] = {}
         self._by_text: dict[str, int] = {}
         for place in self._places:
@@ -58,6 +67,16 @@ class _Index:
         self._quotable = sorted(text for text in self._by_text if len(text) >= _SHORTEST_QUOTE)
         self._openings = {text[:_SHORTEST_QUOTE] for text in self._quotable}
         self._longest = max(map(len, self._quotable), default=0)
+
+    def whole_rows(self, items: list[Any]) -> list[list[int]]:
+        """If every item is exactly a row, or the cell of a table with one column: the group of each."""
+        found = []
+        for item in items:
+            is_row = isinstance(item, dict) and list(item) == self._columns
+            if (group := self._by_row.get(_mark(item.values() if is_row else [item]))) is None:
+                return []
+            found.append([group])
+        return found
 
     def mentions(self, item: Any, row: Sequence[object]) -> bool:
         """A loose test, of use only if every item passes it for the row in its own position."""
@@ -104,6 +123,10 @@ def _index_of(table: Table) -> _Index:
     if table not in _indexes:
         _indexes[table] = _Index(table)
     return _indexes[table]
+
+
+def _mark(cells: Iterable[object]) -> bytes:
+    return hashlib.blake2s(repr(list(cells)).encode(errors="replace"), digest_size=16).digest()
 
 
 def _plain(cell: object) -> str:

@@ -1,6 +1,6 @@
 """The words for a table, as the interpreter runs them."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from planlang.work import Table
@@ -12,7 +12,8 @@ class TableKeeper:
     """Which rows `ask_each` was asked about, and what came of it. An answer outweighs a failure."""
 
     def __init__(self, scene: Scene) -> None:
-        self._table = _table_of(scene)
+        self._table, self._skipped = _table_of(scene), scene.skipped
+        self._sources: dict[tuple[str | None, str], set[Rows]] = {}
         self._answered: set[Rows] = set()
         self._causes: dict[Rows, str] = {}
 
@@ -26,18 +27,38 @@ class TableKeeper:
         answered = {number for rows in self._answered for number in numbers_in(table, rows)}
         causes = {number: cause for rows, cause in self._causes.items() for number in numbers_in(table, rows)}
         gaps = [number for number in range(len(table.rows)) if number not in answered]
+        blank = {number for number in gaps if number not in causes and _is_blank(table.rows[number])}
         coverage = {
             "state": "tracked",
             "of": "row",
             "answered": len(answered),
             "failed": [{"path": f"row {n + 1}", "cause": causes[n]} for n in gaps if n in causes],
-            "unread": [f"row {n + 1}" for n in gaps if n not in causes],
+            "unread": [f"row {n + 1}" for n in gaps if n not in causes and n not in blank],
+            "skipped": [
+                *self._skipped,
+                *({"path": f"row {n + 1}", "reason": "empty"} for n in sorted(blank)),
+            ],
+            "sources": sorted(self._listed_sources(), key=lambda source: (source["rows"], str(source))),
         }
         return {"coverage": coverage}
 
-    def _asked_about(self, answered: list[Rows], failed: list[tuple[Rows, str]]) -> None:
+    def _listed_sources(self) -> Iterator[dict[str, Any]]:
+        for (run, worker), behind in self._sources.items():
+            if numbers := sorted({number + 1 for rows in behind for number in numbers_in(self._table, rows)}):
+                earlier = {} if run == "" else {"run_id": run}
+                yield {**earlier, "worker": worker or None, "rows": numbers}
+
+    def _asked_about(
+        self, answered: list[Rows], failed: list[tuple[Rows, str]], worker: str, run: str | None = ""
+    ) -> None:
+        """`run` is given for remembered answers: `None` if the run that got them is not in this home."""
+        self._sources.setdefault((run, worker), set()).update(answered, (rows for rows, _ in failed))
         self._answered.update(answered)
         self._causes.update(failed)
+
+
+def _is_blank(row: Sequence[object]) -> bool:
+    return all(cell is None or (isinstance(cell, str) and not cell.strip()) for cell in row)
 
 
 def _table_of(scene: Scene) -> Table:

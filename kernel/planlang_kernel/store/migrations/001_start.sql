@@ -25,12 +25,22 @@ CREATE TABLE answers (
     prompt_bytes INTEGER NOT NULL,
     -- Empty, or {"calls": [[id, name, arguments], ...], "echo": text}
     tool_use_json TEXT NOT NULL,
+    -- The keys of the items that the question was about, with spaces between, and the interpreter's note.
+    items TEXT NOT NULL,
+    items_note TEXT NOT NULL,
     -- Null for an imported answer.
     replicate INTEGER,
     imported INTEGER AS (replicate IS NULL),
     created REAL NOT NULL
 );
 CREATE INDEX answers_by_key ON answers (key);
+
+CREATE TABLE answer_items (
+    item TEXT NOT NULL,
+    answer INTEGER NOT NULL REFERENCES answers ON DELETE CASCADE,
+    PRIMARY KEY (answer, item)
+) WITHOUT ROWID;
+CREATE INDEX answer_items_by_item ON answer_items (item);
 
 CREATE TABLE observations (
     position INTEGER PRIMARY KEY,
@@ -137,6 +147,14 @@ CREATE TABLE calls (
     cached INTEGER AS (answer IS NOT NULL AND NOT paid),
     UNIQUE (run, worker, turn)
 );
+CREATE INDEX calls_by_answer ON calls (answer);
+
+-- The answers that a run read for some of their items, without a call.
+CREATE TABLE reuses (
+    run TEXT NOT NULL REFERENCES runs (id) ON DELETE CASCADE,
+    key TEXT NOT NULL,
+    PRIMARY KEY (run, key)
+) WITHOUT ROWID;
 
 -- A row for each attempt that may be on its way to an endpoint.
 CREATE TABLE reservations (
