@@ -6,29 +6,55 @@ from dataclasses import replace
 from pathlib import Path
 
 from planlang_client import services
+from planlang_client.cli.audit_outcome import Auditing
 from planlang_client.cli.exits import Exit
 from planlang_client.cli.following import drive
 from planlang_client.cli.outcome import print_result
 from planlang_client.cli.screen import Screen
 from planlang_client.cli.session import Session
-from planlang_client.cli.starting import LIVE_ENDPOINT, read_plan, start, upload
-from planlang_client.jobs.audit import audit_order, builtin_plan
+from planlang_client.cli.starting import LIVE_ENDPOINT, read_plan, start, upload, with_exec
+from planlang_client.errors import InputError
+from planlang_client.jobs.audit import audit_order
 from planlang_client.jobs.demo import Demo
+from planlang_client.jobs.parameters import typed_arguments
+from planlang_client.jobs.saved import saved_plan
 from planlang_client.reports.lines import line
 from planlang_client.reports.runs import status_lines
 from planlang_client.sdk import Client, Order, Run, read_folder
 
 
 def audit(options: Namespace, screen: Screen) -> Exit:
-    plan = (
-        ""
-        if options.plan is None
-        else builtin_plan()
-        if options.plan == "builtin"
-        else read_plan(Path(options.plan))
+    order, plan_path = _order(options)
+    auditing = Auditing(options, screen)
+    if options.since and not auditing.work.files:
+        return auditing.finish_without_a_run()
+    outcome = start(
+        options,
+        screen,
+        with_exec(order, options),
+        plan_path,
+        lambda _: auditing.work,
+        dry_run=options.dry_run,
+        finish=auditing.finish,
+        output=options.sarif or options.markdown,
     )
-    order = audit_order(Order(plan=plan, replan=options.replan), options.work)
-    return start(options, screen, order, options.plan or "plan", read_folder)
+    return auditing.exit(outcome)
+
+
+def _order(options: Namespace) -> tuple[Order, str]:
+    # A plan that the lead sized for one change would be kept, and would not fit the next.
+    if options.plan == "builtin" or (options.since and not options.plan):
+        plan, plan_path = saved_plan("audit"), "audit.plan"
+    elif options.plan:
+        plan, plan_path = read_plan(Path(options.plan)), options.plan
+    else:
+        plan, plan_path = "", "plan"
+    if options.replan and options.since:
+        raise InputError("BAD_USAGE", "--since runs the built-in plan or --plan FILE: leave out --replan")
+    if options.arg and not plan:
+        raise InputError("BAD_USAGE", "--arg is for a saved plan: add --plan builtin or --plan FILE")
+    order = Order(plan=plan, replan=options.replan, args=typed_arguments(plan, options.arg))
+    return audit_order(order, options.work), plan_path
 
 
 def demo(_: Namespace, screen: Screen) -> Exit:

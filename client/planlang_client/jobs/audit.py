@@ -4,23 +4,16 @@ from dataclasses import replace
 from importlib.resources import files
 from pathlib import Path
 
+from planlang_client.jobs.saved import saved_plan
 from planlang_client.readers.text import path_name
 from planlang_client.sdk import Order
-
-
-def builtin_plan() -> str:
-    return _packaged("audit.plan")
 
 
 def audit_order(order: Order, folder: Path) -> Order:
     """`order` as an audit of `folder`. Unless it has a plan, the lead writes one."""
     return replace(
         order,
-        job=_packaged("audit.txt"),
+        job=files(__package__).joinpath("audit.txt").read_text(encoding="utf-8"),
         project=path_name(folder.resolve()),
-        fallback_plan="" if order.plan else builtin_plan(),
+        fallback_plan="" if order.plan else saved_plan("audit"),
     )
-
-
-def _packaged(name: str) -> str:
-    return files("planlang_client.jobs").joinpath(name).read_text(encoding="utf-8")

@@ -4,8 +4,9 @@ import errno
 import os
 import stat
 from collections import Counter
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from planlang.work import Original
@@ -28,7 +29,7 @@ class Work:
     """How files are saved, if not as their text in UTF-8, and further files that only running code sees."""
 
 
-class _Skip(Exception):
+class Skip(Exception):
     """Carries the reason for leaving a file out, and its bytes if running code may see them."""
 
     def __init__(self, reason: str, data: bytes | None = None) -> None:
@@ -41,7 +42,13 @@ def read_folder(path: str | os.PathLike[str], *, runnable: bool = False) -> Work
 
     With `runnable`, the empty, binary and generated files come too: for running code, never for a model.
     """
-    given = Path(path)
+    return read_each(Path(path), partial(read_source, runnable=runnable), runnable=runnable)
+
+
+def read_each(
+    given: Path, read: Callable[[Path], tuple[str, Original | None]], *, runnable: bool = False
+) -> Work:
+    """`read` gives a file's text and how it is saved, or raises `Skip`."""
     try:
         is_folder = stat.S_ISDIR(given.stat().st_mode)
     except OSError as error:
@@ -49,8 +56,8 @@ def read_folder(path: str | os.PathLike[str], *, runnable: bool = False) -> Work
     root = given.resolve()
     if not is_folder:
         try:
-            name, (text, saved) = path_name(root.name), _read(root, runnable)
-        except _Skip as skip:
+            name, (text, saved) = path_name(root.name), read(root)
+        except Skip as skip:
             raise InputError("EMPTY_WORK", f"{given} can't be used as work ({skip})") from None
         return Work({name: text}, originals={name: saved} if saved else {})
 
@@ -68,8 +75,8 @@ def read_folder(path: str | os.PathLike[str], *, runnable: bool = False) -> Work
             links.append(entry)
         else:
             try:
-                files[name], saved = _read(entry, runnable)
-            except _Skip as skip:
+                files[name], saved = read(entry)
+            except Skip as skip:
                 skipped[name] = str(skip)
                 saved = Original(data=skip.data) if runnable and skip.data is not None else None
             if saved:
@@ -78,6 +85,19 @@ def read_folder(path: str | os.PathLike[str], *, runnable: bool = False) -> Work
     if not files:
         raise InputError("EMPTY_WORK", _nothing_to_read(given, skipped))
     return Work(dict(sorted(files.items())), dict(sorted(skipped.items())), dict(sorted(originals.items())))
+
+
+def without(work: Work, folder: Path, reasons: Mapping[Path, str]) -> Work:
+    """Skips those files and folders, where they are in `folder`: a command's own files are not its work."""
+    root, skipped = folder.resolve(), dict(work.skipped)
+    for path, reason in reasons.items():
+        if root in (inside := path.resolve()).parents:
+            name = path_name(inside.relative_to(root))
+            skipped |= {other: reason for other in work.files if f"{other}/".startswith(f"{name}/")}
+    if not (files := {name: text for name, text in work.files.items() if name not in skipped}):
+        raise InputError("EMPTY_WORK", _nothing_to_read(folder, skipped))
+    originals = {name: how for name, how in work.originals.items() if name in files or name in work.skipped}
+    return Work(files, dict(sorted(skipped.items())), originals)
 
 
 def _walk(root: Path) -> Iterator[tuple[Path, str | None]]:
@@ -96,7 +116,7 @@ def _walk(root: Path) -> Iterator[tuple[Path, str | None]]:
         for entry in entries:
             is_folder = _is_folder(entry)
             if rules.ignores(entry, is_folder=is_folder):
-                yield entry, "ignored by .gitignore"
+                yield entry, skipping.IGNORED
             elif not is_folder:
                 yield entry, None
             elif reason := skipping.folder_reason(entry):
@@ -112,23 +132,23 @@ def _is_folder(path: Path) -> bool:
         return False
 
 
-def _read(path: Path, runnable: bool) -> tuple[str, Original | None]:
+def read_source(path: Path, runnable: bool = False) -> tuple[str, Original | None]:
     by_name = skipping.name_reason(path.name)
     if by_name and (not runnable or skipping.is_private(by_name)):
-        raise _Skip(by_name)
+        raise Skip(by_name)
     try:
         status = path.lstat()
         if not stat.S_ISREG(status.st_mode):
-            raise _Skip("not a regular file")
+            raise Skip("not a regular file")
         if status.st_size > MAX_FILE_BYTES:
-            raise _Skip(f"larger than {MAX_FILE_BYTES // 1_000_000} MB")
+            raise Skip(f"larger than {MAX_FILE_BYTES // 1_000_000} MB")
         data = path.read_bytes()
     except OSError as error:
-        raise _Skip(f"unreadable: {error.strerror}") from None
+        raise Skip(f"unreadable: {error.strerror}") from None
     if (text := decode(data)) is None:
-        raise _Skip(by_name or "binary", data)
+        raise Skip(by_name or "binary", data)
     if reason := skipping.content_reason(path.name, text) or by_name:
-        raise _Skip(reason, data)
+        raise Skip(reason, data)
     return text, original_of(data, text)
 
 
@@ -151,5 +171,7 @@ def _link_reason(link: Path, root: Path, files: Mapping[str, str]) -> str:
 def _nothing_to_read(folder: Path, skipped: Mapping[str, str]) -> str:
     if not skipped:
         return f"{folder} is empty: it has no files to read"
-    reasons = "; ".join(f"{count} {reason}" for reason, count in Counter(skipped.values()).most_common(5))
+    commonest = Counter(skipped.values()).most_common(5)
+    first = {reason: name for name, reason in reversed(list(skipped.items()))}
+    reasons = "; ".join(f"{count} {why}: {first[why]}{', ...' * (count > 1)}" for why, count in commonest)
     return f"{folder} has no files to read: everything in it is skipped ({reasons})"

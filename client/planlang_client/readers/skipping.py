@@ -5,6 +5,8 @@ import os
 import re
 from pathlib import Path
 
+IGNORED = "ignored by .gitignore"
+
 
 def _names(globs: str) -> re.Pattern[str]:
     return re.compile("|".join(map(fnmatch.translate, globs.split())), re.IGNORECASE)

@@ -32,7 +32,7 @@ _LARGEST_LINE = 2**30
 
 def places(result: Result) -> list[Place]:
     """Where the findings are whose code `result_lines` would like to show."""
-    return list(dict.fromkeys(filter(None, map(_place, _split(result.value)[0] or ()))))
+    return list(dict.fromkeys(filter(None, map(_place, split_findings(result.value)[0] or ()))))
 
 
 def result_lines(result: Result, excerpts: Mapping[Place, Excerpt]) -> Iterator[Text]:
@@ -87,7 +87,7 @@ def gap_lines(result: Result) -> Iterator[Text]:
             yield line((f"{count(len(findings), 'more finding')} {why}: --json lists them", "dim"))
 
 
-def _split(value: Any) -> tuple[list[Finding] | None, dict[str, Any]]:
+def split_findings(value: Any) -> tuple[list[Finding] | None, dict[str, Any]]:
     """The findings in a result, if it has any shape of an audit's, and its other keys."""
     if (
         isinstance(value, dict)
@@ -105,7 +105,7 @@ def _is_finding(value: Any) -> bool:
 
 
 def _value_lines(result: Result, excerpts: Mapping[Place, Excerpt]) -> Iterator[Text]:
-    findings, others = _split(result.value)
+    findings, others = split_findings(result.value)
     if findings is None:
         yield verbatim(value_text(result.value, indent=2))
         return

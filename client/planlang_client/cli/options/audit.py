@@ -3,7 +3,13 @@
 from typing import Any
 
 from planlang_client.cli.options import values
-from planlang_client.cli.options.common import add_command, spending_options
+from planlang_client.cli.options.common import (
+    add_command,
+    dry_run_option,
+    exec_options,
+    job_argument_option,
+    spending_options,
+)
 
 
 def add_commands(commands: Any) -> None:
@@ -20,4 +26,23 @@ def add_commands(commands: Any) -> None:
     plan.add_argument(
         "--replan", action="store_true", help="have the lead write a new plan, even if one is kept"
     )
+    job_argument_option(audit)
+    dry_run_option(audit)
+    exec_options(audit, "run each finding's failing call")
     spending_options(audit)
+
+    ci = audit.add_argument_group("continuous integration")
+    ci.add_argument(
+        "--since", type=values.name, metavar="REF", help="audit only the files changed since HEAD left REF"
+    )
+    ci.add_argument("--sarif", type=values.path, metavar="FILE", help="write the findings as SARIF 2.1.0")
+    ci.add_argument("--markdown", type=values.path, metavar="FILE", help="write the findings as Markdown")
+    ci.add_argument(
+        "--baseline", type=values.path, metavar="FILE", help="an earlier --sarif, whose findings are not new"
+    )
+    ci.add_argument(
+        "--fail-on",
+        choices=("high", "medium", "low"),
+        type=str.lower,
+        help="exit with 1 if a new finding is at least this severe",
+    )

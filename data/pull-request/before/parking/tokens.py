@@ -1,0 +1,5 @@
+"""Metal tokens for the old barrier."""
+
+
+def tokens_needed(cents: int) -> int:
+    return -(-cents // 50)

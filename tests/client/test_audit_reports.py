@@ -1,0 +1,144 @@
+"""What an audit leaves for continuous integration, made from results without a run."""
+
+import json
+from dataclasses import replace
+from decimal import Decimal
+from types import SimpleNamespace
+
+import pytest
+from markdown_it import MarkdownIt
+
+from planlang_client.errors import InputError
+from planlang_client.jobs.audit_findings import Repository, against, audit_of
+from planlang_client.readers.baseline import read_baseline
+from planlang_client.reports.markdown import audit_markdown
+from planlang_client.reports.sarif import sarif_log
+from planlang_client.sdk import Work
+from tests.support.cli import write_files
+
+CODE = "def half(x):\n    return x / 3\n"
+COVERED = {"state": "tracked", "failed": [], "unread": []}
+
+
+def finding(file="a.py", line=2, **fields):
+    usual = {"function": "half", "claim": "wrong", "severity": "high", "source": "scan-1"}
+    return {"file": file, "line": line, **usual, **fields}
+
+
+def audit(folder, value, files=None, status="completed", **record):
+    work = Work(files or {"a.py": CODE}, {"logo.png": "binary"})
+    write_files(folder, work.files)
+    usage = SimpleNamespace(spent=Decimal(1))
+    run = SimpleNamespace(id="0123abcd", status=status, message="", usage=usage, unit="USD")
+    result = SimpleNamespace(
+        **{"value": value, "coverage": COVERED, "unverified": [], "failures": []} | record
+    )
+    return audit_of(run, result, work, Repository(folder))
+
+
+def saved(folder, audited):
+    return write_files(folder, {"baseline.sarif": json.dumps(sarif_log(audited))}) / "baseline.sarif"
+
+
+def test_sarif_names_places_from_the_repositorys_root(tmp_path):
+    (tmp_path / ".git").mkdir()
+    found = [finding("a #1.py", severity="low"), finding("a #1.py", 99, claim="see [x](1) {0}", severity=[])]
+    (run,) = sarif_log(audit(tmp_path / "src", found, {"a #1.py": CODE}))["runs"]
+    unranked, low = run["results"]
+    assert (unranked["level"], low["level"]) == ("error", "note")
+    assert unranked["message"]["text"] == r"see \[x\](1) {{0}} (planlang show 0123abcd --thread scan-1)"
+    assert "region" not in unranked["locations"][0]["physicalLocation"]
+    assert low["locations"][0]["physicalLocation"] == {
+        "artifactLocation": {"uri": "src/a%20%231.py", "uriBaseId": "%SRCROOT%"},
+        "region": {"startLine": 2, "snippet": {"text": "return x / 3"}},
+    }
+    assert run["invocations"][0]["executionSuccessful"]
+
+
+@pytest.mark.parametrize(
+    ("value", "record", "said", "results"),
+    [
+        ([], {"coverage": COVERED | {"failed": [{"path": "a.py", "cause": "HTTP 500"}]}}, "HTTP 500", 0),
+        ([], {"coverage": COVERED | {"unread": ["a.py"]}}, "no worker has read it", 0),
+        ([], {"coverage": {"state": "untracked"}}, "scanned no file", 0),
+        ([], {"unverified": [finding()]}, "1 finding could not be verified", 1),
+        ([], {"failures": [{"worker": "check-1", "message": "cut off"}]}, "check-1 failed: cut off", 0),
+        ("all is well", {}, "nor a list of findings", None),
+        (None, {"status": "paused"}, "the run is paused", None),
+    ],
+)
+def test_a_gap_shows_in_both_reports(tmp_path, value, record, said, results):
+    audited = replace(audit(tmp_path, value, **record), fail_on="low")
+    (run,), page = sarif_log(audited)["runs"], audit_markdown(audited)
+    assert not run["invocations"][0]["executionSuccessful"] and said in json.dumps(run["invocations"])
+    assert (len(run["results"]) if "results" in run else None) == results
+    assert "incomplete" in page.splitlines()[0] and said in page and "logo.png" in page
+    assert not audited.failing
+
+
+@pytest.mark.parametrize(("severity", "count"), [("high", 2), ("medium", 3), ("low", 4)])
+def test_fail_on_takes_an_unranked_finding_for_a_grave_one(tmp_path, severity, count):
+    bugs = [finding(severity=name) for name in ("low", "medium", "high", "unranked")]
+    assert len(replace(audit(tmp_path, {"bugs": bugs}), fail_on=severity).failing) == count
+
+
+@pytest.mark.parametrize(
+    "attack",
+    [
+        "![x](https://example.com/x) <img src=x> @everyone #1 www.example.com",
+        "` @everyone `",
+        "a\n\n# @everyone\n```\n\r\x1b[2J\u202e\ud800",
+        "\\`` @everyone \\",
+        "`" * 300 + " @everyone",
+    ],
+)
+def test_text_of_a_model_or_the_work_stays_in_code_spans(tmp_path, attack):
+    texts = dict.fromkeys(("file", "claim", "function", "source", "severity"), attack)
+    failures = [{"worker": "w", "message": attack}]
+    audited = audit(tmp_path, {"bugs": [finding(**texts)], "summary": attack}, failures=failures)
+    page = audit_markdown(audited)
+    blocks = MarkdownIt().parse(page)
+    spans = [span for block in blocks for span in block.children or ()]
+    assert {span.type for span in spans} == {"text", "code_inline", "strong_open", "strong_close"}
+    assert {span.type for span in spans if "@everyone" in span.content} == {"code_inline"}
+    assert not {"html_block", "fence", "code_block"} & {block.type for block in blocks}
+    assert page.replace("\n", "").isprintable()
+
+
+def test_markdown_fits_a_comment_and_counts_the_rest(tmp_path):
+    page = audit_markdown(audit(tmp_path, [finding(claim="long " * 400)] * 500))
+    assert len(page) < 65_536 and f"and {500 - page.count('**high**')} more" in page
+
+
+@pytest.mark.parametrize(
+    ("files", "found", "known"),
+    [
+        ({"a.py": "\n\n" + CODE.replace("    ", "\t")}, [finding(line=4, claim="in other words")], [True]),
+        ({"a.py": CODE}, [finding(function="Maths.half")], [True]),
+        ({"renamed.py": CODE}, [finding("renamed.py")], [True]),
+        ({"a.py": CODE, "copy.py": CODE}, [finding("copy.py")], [False]),
+        ({"a.py": CODE * 2}, [finding(), finding(line=4)], [True, False]),
+        ({"a.py": CODE.replace("3", "4")}, [finding()], [False]),
+        ({"a.py": CODE}, [finding(function="third")], [False]),
+        ({"a.py": CODE}, [finding(line=1)], [False]),
+    ],
+)
+def test_a_baseline_excuses_the_same_bug_wherever_it_moves_and_no_other(tmp_path, files, found, known):
+    earlier = audit(tmp_path / "then", [finding()], unverified=[finding(line=1)])
+    bugs = audit(tmp_path / "now", found, files).bugs
+    marked = against(read_baseline(saved(tmp_path, earlier)), bugs, Repository(tmp_path / "now"))
+    assert [bug.known for bug in marked] == known
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("{\n<<<<<<< HEAD", "line 2 is not JSON"),
+        ("[]", "not the SARIF"),
+        ('{"runs": [{"tool": {"driver": {"name": "other"}}, "results": []}]}', "another tool"),
+        ('{"runs": [{"tool": {"driver": {"name": "planlang"}}}]}', "did not finish"),
+    ],
+)
+def test_a_bad_baseline_is_refused(tmp_path, text, cause):
+    with pytest.raises(InputError, match=cause):
+        read_baseline(write_files(tmp_path, {"b.sarif": text}) / "b.sarif")
