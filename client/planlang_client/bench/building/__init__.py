@@ -1,0 +1,1 @@
+"""Makes a benchmark from a library with doctests. `build.py` lists the steps."""
