@@ -1,0 +1,6 @@
+"""Unit tests for plans, with scripted answers and no service. `docs/testing.md` shows it in use."""
+
+from planlang_client.testing._script import Failure, Question
+from planlang_client.testing._trial import PlanError, Trial, run_plan
+
+__all__ = ["Failure", "PlanError", "Question", "Trial", "run_plan"]

@@ -1,0 +1,92 @@
+"""Workers' models that answer from a script."""
+
+import json
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from decimal import Decimal
+from typing import Any
+
+from planlang.work.tokens import size_of, tokens_in
+from planlang_interpreter.words.family import Scene
+from planlang_interpreter.workers.conversation import schema_request
+from planlang_interpreter.workers.models import Call, Halted, Reply
+from planlang_interpreter.workers.schema import Schema
+from planlang_proto.amounts import amount_text, call_price
+from planlang_proto.v1.kernel_pb2 import Stop
+from planlang_proto.v1.run_pb2 import ChatMessage, ToolCall, Worker
+
+_BEFORE_SCHEMA = schema_request(Schema.of({})).removesuffix("{}")
+
+
+@dataclass(frozen=True)
+class Asked:
+    """One call, or one item of a call of `ask_each`."""
+
+    worker: Worker
+    turn: int
+    sample: int
+    messages: Sequence[ChatMessage]
+    prompt: str
+    """The task, without the request for a schema."""
+    schema: Any
+    item: Any = None
+
+
+@dataclass(frozen=True)
+class Said:
+    """A value, unless there is a failure or a call of a tool."""
+
+    value: Any = None
+    failure: str = ""
+    tool_call: ToolCall | None = None
+
+
+class ScriptedModels:
+    def __init__(self, scene: Scene, script: Callable[[Asked], Said]) -> None:
+        self._scene, self._script = scene, script
+        # As in the ledger, the same question has one answer, which is paid for once.
+        self._answered: dict[bytes, Reply] = {}
+        self.spent = Decimal(0)
+        self.workers: dict[str, Worker] = {}
+
+    def announce(self, worker: Worker) -> None:
+        self.workers[worker.id] = worker
+
+    async def ask(self, call: Call) -> Reply:
+        key = call.question.SerializeToString(deterministic=True)
+        if key in self._answered:
+            return self._answered[key]
+        asked = _asked(call)
+        said = self._each_item(asked) if call.worker.word == "ask_each" else self._script(asked)
+        if said.failure:
+            return Reply(Decimal(0), failure=said.failure)
+        text = "" if said.tool_call else said.value if asked.schema is None else json.dumps(said.value)
+        size = sum(size_of(part) for message in asked.messages for part in message.parts)
+        price = call_price(self._scene.model(call.worker.model), tokens_in(size), tokens_in(size_of(text)))
+        self.spent += price
+        if self.spent > self._scene.budget:
+            budget = f"{amount_text(self._scene.budget)} {self._scene.settings.unit}"
+            raise Halted(Stop(message=f"line {call.worker.line}: the plan went past its budget of {budget}"))
+        self._answered[key] = Reply(price, text, tool_calls=[said.tool_call] if said.tool_call else ())
+        return self._answered[key]
+
+    def _each_item(self, batch: Asked) -> Said:
+        """The script answers item by item, and needn't know how they are batched."""
+        question, *_, listed, _ = batch.messages[-1].parts
+        schema = batch.schema["properties"]["answers"]["items"]["properties"]["answer"]
+        schema = batch.schema["$defs"]["a"] if "$defs" in batch.schema else schema
+        answers = []
+        for entry in map(json.loads, listed.split("\n")):
+            prompt = question + json.dumps(entry["item"], ensure_ascii=False)
+            said = self._script(replace(batch, prompt=prompt, schema=schema, item=entry["item"]))
+            if not said.failure:
+                answers.append({"id": entry["id"], "answer": said.value})
+        return Said({"answers": answers})
+
+
+def _asked(call: Call) -> Asked:
+    messages = call.question.messages
+    task = next(message for message in messages if message.role == "user")
+    prompt, found, rest = "".join(task.parts).rpartition(_BEFORE_SCHEMA)
+    schema = json.JSONDecoder().raw_decode(rest)[0] if found else None
+    return Asked(call.worker, call.turn, call.question.sample, messages, prompt if found else rest, schema)
