@@ -34,7 +34,7 @@ class Screen:
             self.lines(lines)
 
     def record(self, record: Mapping[str, Any]) -> None:
-        self._out.write(json.dumps(record, default=_json_value))
+        self._out.write(json_line(record))
 
     def lines(self, lines: Iterable[str | Text]) -> None:
         self._out.print(lines)
@@ -142,6 +142,10 @@ class _Stream:
             # A reader that has seen enough, such as `head`, changes neither the run nor the exit code.
             if not isinstance(error, BrokenPipeError):
                 raise
+
+
+def json_line(record: Mapping[str, Any]) -> str:
+    return json.dumps(record, default=_json_value)
 
 
 def _json_value(value: Decimal | datetime) -> int | float | str:

@@ -25,14 +25,14 @@ from planlang_client.sdk import Excerpt, Result
 Finding = Mapping[str, Any]
 Place = tuple[str, int]
 
-_SEVERITIES = {"high": "bold red", "medium": "bold yellow", "low": "bold blue"}
+SEVERITIES = {"high": "bold red", "medium": "bold yellow", "low": "bold blue"}
 _LISTED = 20
 _LARGEST_LINE = 2**30
 
 
 def places(result: Result) -> list[Place]:
     """Where the findings are whose code `result_lines` would like to show."""
-    return list(dict.fromkeys(filter(None, map(_place, split_findings(result.value)[0] or ()))))
+    return list(dict.fromkeys(filter(None, map(place_of, split_findings(result.value)[0] or ()))))
 
 
 def result_lines(result: Result, excerpts: Mapping[Place, Excerpt]) -> Iterator[Text]:
@@ -41,11 +41,11 @@ def result_lines(result: Result, excerpts: Mapping[Place, Excerpt]) -> Iterator[
     elif result.answers:
         yield heading(f"{count(len(result.answers), 'answer')} so far", "the plan has not reached its end")
         for answer in result.answers:
-            yield unbroken((f"  {_who(answer)}: ", "dim"), value_text(answer.get("value")))
+            yield unbroken((f"  {who(answer)}: ", "dim"), value_text(answer.get("value")))
     if result.unverified:
         yield heading(count(len(result.unverified), "unverified finding"), "their skeptics did not answer")
         for finding in result.unverified:
-            yield line("  ", (_where(finding), "bold"), "  ", value_text(finding.get("claim", "")))
+            yield line("  ", (where(finding), "bold"), "  ", value_text(finding.get("claim", "")))
     yield from _test_lines(result)
     yield from gap_lines(result)
 
@@ -67,7 +67,7 @@ def gap_lines(result: Result) -> Iterator[Text]:
     if result.failures:
         yield heading(count(len(result.failures), "failure"))
         for failure in result.failures[:_LISTED]:
-            yield line((f"  {_who(failure)}: ", "red"), f"{failure.get('reason')}: {failure.get('message')}")
+            yield line((f"  {who(failure)}: ", "red"), f"{failure.get('reason')}: {failure.get('message')}")
         yield from rest(result.failures, _LISTED)
     coverage = result.coverage
     if coverage.get("state") == "tracked":
@@ -109,7 +109,7 @@ def _value_lines(result: Result, excerpts: Mapping[Place, Excerpt]) -> Iterator[
     if findings is None:
         yield verbatim(value_text(result.value, indent=2))
         return
-    ranks = list(_SEVERITIES)
+    ranks = list(SEVERITIES)
     severities = [value_text(finding.get("severity", "unranked")) for finding in findings]
     tally = ", ".join(f"{severities.count(name)} {name}" for name in ranks if name in severities)
     yield heading(count(len(findings), "finding") if findings else "No findings", tally)
@@ -144,13 +144,13 @@ def _finding_lines(finding: Finding, severity: str, excerpts: Mapping[Place, Exc
     function = details.pop("function", "")
     yield line()
     yield line(
-        (severity.upper(), _SEVERITIES.get(severity, "bold")),
+        (severity.upper(), SEVERITIES.get(severity, "bold")),
         "  ",
-        (_where(finding), "bold"),
+        (where(finding), "bold"),
         f"  in {value_text(function)}" if function else "",
     )
     yield from paragraphs(value_text(details.pop("claim")), indent=2)
-    if (place := _place(finding)) and (excerpt := excerpts.get(place)) and excerpt.lines:
+    if (place := place_of(finding)) and (excerpt := excerpts.get(place)) and excerpt.lines:
         yield from code(excerpt.lines, place[0], first=excerpt.first, marked=place[1])
     brief = [
         (key, details.pop(key)) for key in ("confidence", "reports", "votes", "source") if key in details
@@ -168,17 +168,17 @@ def _pairs(pairs: Iterable[tuple[str, Any]]) -> str:
     )
 
 
-def _place(finding: Finding) -> Place | None:
+def place_of(finding: Finding) -> Place | None:
     path, number = finding["file"], finding.get("line")
     usable = type(number) is int and 0 < number < _LARGEST_LINE
     return (path.encode(errors="replace").decode(), number) if usable and number else None
 
 
-def _where(finding: Finding) -> str:
+def where(finding: Finding) -> str:
     return ":".join(value_text(finding[key]) for key in ("file", "line") if key in finding)
 
 
-def _who(entry: Mapping[str, Any]) -> str:
+def who(entry: Mapping[str, Any]) -> str:
     about = [entry.get("word"), entry.get("label"), f"line {entry['line']}" if entry.get("line") else None]
     name = f"worker {entry['worker']}" if entry.get("worker") else "the plan"
     return f"{name} ({', '.join(filter(None, about))})" if any(about) else name
