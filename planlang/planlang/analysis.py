@@ -3,7 +3,9 @@
 from __future__ import annotations
 
 import ast
-from collections.abc import Callable, Sequence
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
 
 from planlang.context import Context
 from planlang.cost import Bounds, Cost, Range
@@ -32,7 +34,8 @@ def analyse(tree: ast.Module, scopes: Scopes, context: Context, reporter: Report
     """Reports what it finds. After an error, the cost means nothing."""
     walker = _Walker(tree, scopes, context)
     try:
-        walker.execute(tree.body)
+        with _collector_paused():
+            walker.execute(tree.body)
     except (TooComplex, RecursionError):
         message = (
             "The plan is too intricate to follow to its end, so it is not fully checked and has no ceiling."
@@ -59,6 +62,19 @@ def analyse(tree: ast.Module, scopes: Scopes, context: Context, reporter: Report
     if not faulty:
         _check_ceiling(walker, cost, reporter)
     return cost
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A walk keeps most of what it makes. Searching that for garbage took up to half of a long one's time."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
 
 
 class _Walker(Machine):

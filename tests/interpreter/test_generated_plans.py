@@ -9,9 +9,9 @@ import pytest
 from planlang_client.sdk import Client
 from tests.interpreter.conftest import Studio
 from tests.support import model
-from tests.support.endpoint import Endpoint, completion, error
+from tests.support.endpoint import Endpoint, completion, error, tool_calls
 from tests.support.generated import BUDGET, FILES, breaches, generated
-from tests.support.moods import moods
+from tests.support.moods import Moody, moods
 from tests.support.oracle import Oracle, without_sources
 
 BY_TOKEN = """
@@ -29,7 +29,11 @@ price_per_million_input = 20
 price_per_million_output = 70
 max_output_tokens = 4000
 """
-MOST_WORKERS = 150
+OUTPUT_TOKENS = 4000
+# The longest is as long as an answer can be, so a few turns of it need a compaction.
+TALK = ("So.", "Let me see. " * 100, "x" * 9 * OUTPUT_TOKENS)
+WORDS = ("fix_loop(", 'tools=["', "review_loop(")
+MOST_CALLS = 250
 
 
 def forms(quick, long):
@@ -38,19 +42,28 @@ def forms(quick, long):
     )
 
 
-def small_plans(studio, name, count, **options):
-    """Those with a low ceiling, since each worker takes milliseconds here."""
-    for seed in (f"{name} {n}" for n in itertools.count()):
-        plan = generated(seed, **options)
-        checked = studio.client.check(studio.order(plan, files=FILES, budget=BUDGET))
-        assert checked.ok, f"{checked.diagnostics}\n{plan}"
-        if 0 < (checked.cost.total.agents.max or 0) <= MOST_WORKERS:
-            yield seed, plan
-            if not (count := count - 1):
-                return
+def small_plans(studio, name, count, without=""):
+    """Those with a low ceiling, since each call takes milliseconds here. They take turns to use `WORDS`."""
+    seeds = (f"{name} {n}" for n in itertools.count())
+    for word in itertools.islice(itertools.cycle(WORDS), count):
+        for seed in seeds:
+            if not (lines := lines_with(word, plan := generated(seed, without + "$"))):
+                continue
+            checked = studio.client.check(studio.order(plan, files=FILES, budget=BUDGET))
+            assert checked.ok, f"{checked.diagnostics}\n{plan}"
+            total = checked.cost.total
+            small = 0 < (total.calls.max or 0) <= MOST_CALLS and (total.money.max or BUDGET) < BUDGET
+            if small and not lines.isdisjoint(checked.cost.lines):
+                yield seed, plan
+                break
+
+
+def lines_with(word, plan):
+    return {number for number, line in enumerate(plan.split("\n"), 1) if word in line}
 
 
 def run_within_bounds(studio, plan):
+    studio.endpoint.requests = []
     ended = Studio(studio.client, studio.endpoint).run(plan, files=FILES, budget=BUDGET, allow=BUDGET)
     assert ended.run.status in ("completed", "partial"), f"{ended.run.message}\n{plan}"
     used = defaultdict(Counter)
@@ -62,32 +75,54 @@ def run_within_bounds(studio, plan):
     cost = ended.run.quote.cost
     assert not breaches(cost, used), plan
     assert ended.run.usage.agents == used["total", None]["agents"]
+    assert len(studio.endpoint.requests) <= cost.total.calls.max
     assert ended.run.usage.spent <= cost.total.money.max
     return ended
 
 
-def moody(mood, unbilled):
-    """An endpoint's `answer`. With a repair, the first answer is invalid."""
+def moody(mood, unbilled=False):
+    """An endpoint's `answer`. It bills the most that it may: a token a byte, and the whole output limit."""
 
     def answer(request):
-        question, schema = model.question_of(request)
         if mood.fails():
-            return error(400) if unbilled and len(question) % 2 else completion("cut", finish_reason="length")
-        if schema is not None and not model.is_repair(request) and mood.repairs():
-            return "{"
-        match model.kind_of(request):
-            case "scan":
-                spans = [(path, line, line) for path, line in model.files_shown(request)]
-                return {"findings": mood.findings(spans, "", 12)}
-            case "ask_each":
-                wanted = schema["properties"]["answers"]["items"]["properties"]["answer"]
-                numbers = model.items_shown(request)
-                return {"answers": [{"id": n, "answer": mood.value("", wanted)} for n in numbers]}
-            case "check" | "report":
-                return model.answer(request)
-        return mood.value("", None) if schema is None else json.dumps(mood.value("", schema))
+            if unbilled and len(request.text) % 2:
+                return error(400)
+            response = completion("cut", finish_reason="length")
+        elif request.tools and mood.uses_tools():
+            calls = [("read", {"path": path}) for path in FILES] + [("no such tool", {})]
+            response = tool_calls(*calls[-mood.pick("calls", (1, 2, 0)) :], text=mood.pick("said", TALK))
+        else:
+            value = mood.pick("notes", TALK) if is_compaction(request) else final_answer(mood, request)
+            response = completion(value if isinstance(value, str) else json.dumps(value))
+        beside = [request.body.get("tools"), *(said.get("tool_calls") for said in request.body["messages"])]
+        size = len(request.text.encode()) + sum(len(json.dumps(part)) for part in beside if part)
+        response.body["usage"] = {"prompt_tokens": size, "completion_tokens": OUTPUT_TOKENS}
+        return response
 
     return answer
+
+
+def is_compaction(request):
+    return "=== the record ===" in request.last
+
+
+def final_answer(mood, request):
+    """With a repair, the first one is invalid."""
+    schema = model.question_of(request)[1]
+    if schema is not None and "can't be used" not in request.last and mood.repairs():
+        return "{"
+    match model.kind_of(request):
+        case "scan":
+            spans = [(path, line, line) for path, line in model.files_shown(request)]
+            return {"findings": mood.findings(spans, "", 12)}
+        case "ask_each":
+            wanted = schema["properties"]["answers"]["items"]["properties"]["answer"]
+            return {
+                "answers": [{"id": n, "answer": mood.value("", wanted)} for n in model.items_shown(request)]
+            }
+        case "check" | "report":
+            return model.answer(request)
+    return mood.value("", None) if schema is None else json.dumps(mood.value("", schema))
 
 
 @pytest.fixture(scope="module")
@@ -99,21 +134,32 @@ def by_token(tmp_path_factory):
             yield Studio(client, endpoint)
 
 
-@forms(4, 35)
+@forms(3, 45)
 def test_results_and_workers_equal_cpythons(studio, count):
-    for _, plan in small_plans(studio, "steady", count, orderly=True):
+    for _, plan in small_plans(studio, "steady", count, without="!"):
         oracle = Oracle(FILES, BUDGET)
         expected = oracle.run(plan)
         ended = run_within_bounds(studio, plan)
         assert (without_sources(ended.value), ended.run.usage.agents) == (expected, oracle.agents), plan
 
 
-@forms(4, 35)
+@forms(3, 45)
 @pytest.mark.parametrize("prices", ["studio", "by_token"])
 def test_a_moody_model_keeps_a_run_within_its_bounds(request, prices, count):
     studio = request.getfixturevalue(prices)
     for number, (seed, plan) in enumerate(small_plans(studio, prices, count)):
         choices = moods(seed)
         # At prices per token, the floor assumes that every call is billed.
-        studio.endpoint.answer = moody(choices[-number % len(choices)], unbilled=prices == "studio")
+        studio.endpoint.answer = moody(choices[(number + 3) % len(choices)], unbilled=prices == "studio")
         run_within_bounds(studio, plan)
+
+
+@pytest.mark.parametrize("prices", ["studio", "by_token"])
+def test_a_tool_worker_that_never_stops_talking_comes_near_its_ceiling(request, prices):
+    studio = request.getfixturevalue(prices)
+    studio.endpoint.answer = moody(Moody(0, "most"))
+    run = run_within_bounds(studio, 'result = agent("Look.", tools=["read"], max_calls=14)').run
+    ceiling = run.quote.cost.total
+    assert any(map(is_compaction, studio.endpoint.requests))
+    assert len(studio.endpoint.requests) == ceiling.calls.max == 14
+    assert run.usage.spent > ceiling.money.max / 2

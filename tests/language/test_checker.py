@@ -10,6 +10,7 @@ the message or the help. A line can have several.
 import re
 from dataclasses import replace
 from decimal import Decimal
+from functools import cache
 from pathlib import Path
 from typing import get_args
 
@@ -34,15 +35,20 @@ SERVICE_CODES = [
 ]
 
 
+@cache
+def checked_once(text):
+    return check(text, context_of(text))
+
+
 def diagnostics_of(text):
-    return check(text, context_of(text)).diagnostics
+    return checked_once(text).diagnostics
 
 
 @pytest.mark.parametrize("path", plans_in(HERE / "checked"), ids=lambda path: path.stem)
 def test_diagnostics_are_as_marked(path):
     for text in cases_of(path):
         marks = [(n, *mark) for n, line in enumerate(text.split("\n"), 1) for mark in MARK.findall(line)]
-        found = check(text, context_of(text)).diagnostics
+        found = diagnostics_of(text)
         assert [(d.line, d.severity, d.code) for d in found] == [mark[:3] for mark in marks], found
         for diagnostic, (*_, column, words) in zip(found, marks, strict=True):
             assert column in ("", str(diagnostic.column)), diagnostic
@@ -57,7 +63,7 @@ def test_bounds_are_as_marked(path):
 
 def check_bounds(text):
     marks = [(n, *mark) for n, line in enumerate(text.split("\n"), 1) for mark in BOUNDS.findall(line)]
-    cost = check(text, context_of(text)).cost if marks else None
+    cost = checked_once(text).cost if marks else None
     for line, in_total, what, least, most in marks:
         found = getattr(cost.total if in_total else cost.lines[line], what)
         expected = Decimal(least), None if most == "any" else Decimal(most or least)

@@ -18,9 +18,9 @@ _REBINDING = re.compile(r"(<=\w+>|\b(xs|ys|k)) [-+|&]?= ")
 _MOST_EFFORT, _MOST_BYTES, _BYTES_PER_EFFORT = 20_000, 100_000, 1000
 
 
-def generated(seed, *, known=False, orderly=False):
-    """With `known`, nothing depends on answers. With `orderly`, nothing depends on the order of thunks."""
-    return _Writer(Random(seed), "?!" if known else "!" if orderly else "").plan()
+def generated(seed, without=""):
+    """`without` has the marks of the grammar's forms to leave out."""
+    return _Writer(Random(seed), without).plan()
 
 
 class _Writer:
@@ -29,7 +29,7 @@ class _Writer:
             # Leaving many out makes those that remain meet each other more often.
             allowed = [form for form in forms if not form.startswith(tuple(without))]
             kept = [f for f in allowed[1:] if random.random() < (0.9 if f.startswith("?") else share)]
-            return [form.lstrip("?!") for form in allowed[:1] + kept]
+            return [form.lstrip("?!$") for form in allowed[:1] + kept]
 
         self.random, self.names, self.helpers = random, 0, []
         self.expressions = {kind: some(forms) for kind, forms in EXPRESSIONS.items()}

@@ -4,7 +4,8 @@
 of the form may use. `<type|>` is an expression that sees none of the form's new variables. `<block>` is an
 indented block, and `<loop>` one that may `break`.
 
-A form that starts with `?` depends on answers, and one with `!` on the order in which thunks run.
+A form that starts with `?` depends on answers, and one with `!` on the order in which thunks run. One with
+`$` runs the work's tests.
 """
 
 VARIABLES = {
@@ -22,6 +23,7 @@ PREAMBLE = """\
 WORDS = {"type": "array", "items": {"type": "string", "maxLength": 8}, "maxItems": <most>}
 KIND = {"enum": ["a", "b", "c"]}
 COUNT = {"type": "integer", "minimum": <least>, "maximum": <most>}
+LABEL = {"enum": ["product_bug", "unresolved", "test_bug"]}
 """
 
 
@@ -37,6 +39,35 @@ EXPRESSIONS = {
     "bound": ["", "<int>", "<int>", "2", "5", "-2", "None"],
     "order": ["<", "<=", ">", ">=", "==", " !="],
     "model": ['"worker"', '"judge"', '("fast" if <bool> else "lead")'],
+    "tools": ['tools=["read"]', 'tools=["ls", "grep"]', 'tools=["read", "edit"], role="editor"', "tools=[]"],
+    "calls": ["2", "3", "12", "2 + abs(<int>) % 4"],
+    "run": _forms("""
+        lambda ids: [{"id": x, "passed": False, "message": ""} for x in ids or ["a", "b", "c"]]
+        lambda ids: [{"id": x, "passed": <bool>, "message": <str>} for x in ids or <strs>]
+        lambda ids: [{"id": x, "passed": agent("?" + x, schema=KIND) == "a"} for x in (ids or []) + <strs>]
+        lambda ids: [{"id": x, "passed": not ids, "message": agent("why")} for x in <strs>] or None
+        lambda ids: [{"id": x, "passed": False} for x in agent("run", data=ids, schema=WORDS) or []]
+        $run_tests
+    """),
+    "label": _forms("""
+        lambda failed: ["test_bug" for _ in failed]
+        lambda failed: ask_each([f["id"] for f in failed], "label", schema=LABEL, batch=<size>)
+        lambda failed: {f["id"]: agent("label" + f["id"], schema=LABEL, <tools>) for f in failed}
+        lambda failed: ["test_bug" for _ in failed] if <bool> and agent("label") else None
+        lambda failed: budget() > 148 and agent("label") and ["test_bug"] * len(failed) or []
+    """),
+    "fix": _forms("""
+        lambda f: agent("fix" + f["id"])
+        lambda f: agent("fix" + f["message"], <tools>, max_calls=<calls>)
+        lambda f: <str> if <bool> else None
+        lambda f: review_loop(f["id"], lambda d: agent("ok?" + d), lambda d, why: agent("redo" + why))
+    """),
+    "limits": _forms("""
+        max_tests=2
+        attempts=<size> - 1, iterations=<size>, no_progress=<size>, max_tests=<size>
+        attempts=2, no_progress=9, first=<strs>, max_tests=<size>
+        attempts=1, iterations=<size>, no_progress=9, max_tests=<most>
+    """),
     "int": _forms("""
         2
         0
@@ -149,6 +180,8 @@ EXPRESSIONS = {
         ?(agent("q" + <str>, schema=KIND) or "a")
         ?(agent("kind", data=<strs>, schema=KIND) or "c")
         ?(agent("say", data=<counts>, phase="Aside") or "")
+        ?(agent("look" + <str>, <tools>, max_calls=<calls>, model=<model>) or "")
+        ?fix_loop(<run>, <label>, <fix>, <limits>)["stop_reason"]
         ?(combine(<strs>, "merge", group=1 + <size>) or "")
         ?review_loop(<str|>, lambda <+str>: <bool>, lambda d, why: d + "x", rounds=<size|>)["value"]
     """),
@@ -209,6 +242,8 @@ EXPRESSIONS = {
         [f["file"] for f in <findings>]
         ?(agent("q" + <str>, schema=WORDS) or [])
         ?(agent("list", schema=WORDS, model=<model>) or [])
+        ?(agent("look", data=<strs>, schema=WORDS, <tools>, max_calls=<calls>) or [])
+        ?[x + y for x, y in fix_loop(<run>, <label>, <fix>, <limits>)["tests"].items()][:<most>]
         ?[x or "a" for x in ask_each(<strs>, "kind", schema=KIND, batch=<size>)]
     """),
     "lists": _forms("""
@@ -270,6 +305,7 @@ PROBES = _forms("""
     ask_each(<strs>, "probe", schema=KIND, batch=<size>)
     check(<findings>)
     agent(<str> + "?", system=<str>)
+    agent(<str> + "?", schema=KIND, <tools>, max_calls=<size>, model=<model>)
 """)
 STATEMENTS = _forms("""
     <=int> = <int>
@@ -329,6 +365,12 @@ STATEMENTS = _forms("""
     phase("One")
     phase("Two" if <bool> else "Three")
     log(<str>)
+    ?fix_loop(<run>, <label>, <fix>, <limits>)
+    ?fix_loop(<run>, <label>, lambda f: <=strs>.append(f["id"]) or agent("fix"), <limits>)
+    ?fix_loop(<run>, lambda failed: [phase("Label") or ns.append(1) or "test_bug"], <fix>, <limits>)
+    ?fix_loop(<run>, lambda _: [agent("?") and "test_bug" for _ in ns], lambda f: [ns.append(1)], <limits>)
+    ?review_loop(<strs>, lambda d: [agent("ok?", <tools>) for _ in d], lambda d, _: d + ["a"], <size> - 1)
+    ?review_loop("a", lambda d: <=set>.add(d) or <bool>, lambda d, _: agent(d, schema=KIND), <size>)
     !parallel([lambda <+str>=x: <=strs>.append(<str>) for x in <strs|>])
     !pipeline(<strs|>, lambda <+str>: <=set>.add(<str>) or 1, lambda _: [agent("x") for _ in list(seen)])
     !parallel([lambda: (agent("a"), [agent("b") for _ in range(<int>)]), lambda: <=strs>.extend(<strs>)])

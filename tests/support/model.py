@@ -26,7 +26,8 @@ def question_of(request):
     """The first user message without its schema, and the schema or None."""
     text = request.body["messages"][1]["content"]
     question, found, schema = text.rpartition("\n\nReply with one JSON value and nothing else.")
-    return (question, json.loads(schema.partition("\n")[2])) if found else (text, None)
+    # A worker with tools may have notes after it.
+    return (question, json.JSONDecoder().raw_decode(schema.partition("\n")[2])[0]) if found else (text, None)
 
 
 def is_repair(request):

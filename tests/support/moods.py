@@ -20,6 +20,9 @@ class Steady:
     def repairs(self):
         return False
 
+    def uses_tools(self):
+        return False
+
     def next_thunk(self, waiting):
         """The one that has just run is the first, so thunks run one after another."""
         return 0
@@ -63,6 +66,9 @@ class Moody:
 
     def repairs(self):
         return self.pick("repairs", (False, True))
+
+    def uses_tools(self):
+        return self.pick("uses tools", (False, True, True))
 
     def next_thunk(self, waiting):
         return {"least": 0, "most": waiting - 1}.get(self.usual, self.random.randrange(waiting))

@@ -14,6 +14,7 @@ from functools import partial
 from greenlet import getcurrent, greenlet
 
 from planlang.prices import Rates
+from planlang.roles import HISTORY_BYTES
 from planlang.words.files.contract import SCHEMAS
 from planlang.work import Folder
 from tests.support.moods import Steady
@@ -21,6 +22,8 @@ from tests.support.moods import Steady
 ROLES = ("lead", "worker", "judge", "fast")
 PER_CALL = dict.fromkeys(ROLES, Rates(per_call=Decimal("0.2")))
 PLAN_FILE = "<plan>"
+_TEST_IDS = {"type": "array", "items": {"type": "string", "minLength": 1}}
+_NOT_REPORTED = "This test was asked for, and was not reported."
 _SEVERITIES = ("high", "medium", "low", "unranked")
 
 
@@ -55,26 +58,33 @@ class Oracle:
             getcurrent().parent.switch()
             self.left, self._failures, self._phase = own
 
-    def _work(self, role, shown, has_schema=True):
+    def _work(self, role, shown, has_schema=True, tools=None, max_calls=2):
         """Bills one worker, at a token for each byte that the plan shows it. False if it fails."""
         self._wait()
         self._model.line = line = self._line()
         rates, failed = self._rates[role], self._model.fails()
-        calls = 1 + (has_schema and self._model.repairs())
-        money = calls * rates.price(len(shown.encode()), 0 if failed else rates.max_output_tokens)
+        turns = 0
+        while tools and turns < max_calls and self._model.uses_tools():
+            turns += 1
+        calls = turns + 1 + (has_schema and self._model.repairs())
+        calls, failed = min(calls, max_calls), failed or calls > max_calls
+        size, output = len(shown.encode()), 0 if failed else rates.max_output_tokens
+        later = rates.price(size + HISTORY_BYTES * bool(turns), output)
+        money = rates.price(size, output) + (calls - 1) * later
         for part in (("total", None), ("phases", self._phase), ("models", role), ("lines", line)):
             self.used[part].update(agents=1, calls=calls, money=money)
         self.left -= money
         self._failures += failed
         return not failed
 
-    def agent(self, prompt="", *, schema=None, data=None, model="worker", system="", phase=None, **_):
+    def agent(self, prompt="", *, schema=None, data=None, model="worker", system="", phase=None, **more):
         texts = [prompt] if prompt else []
         if data is not None:
             texts.append(data if isinstance(data, str) else json.dumps(data, ensure_ascii=False))
         question, outer = "\n\n".join(texts), self._phase
         self._phase = outer if phase is None else str(phase)
-        answered = self._work(model, system + question, schema is not None)
+        tools, max_calls = more.get("tools"), more.get("max_calls", 20)
+        answered = self._work(model, system + question, schema is not None, tools, max_calls)
         self._phase = outer
         return self._model.value(question, schema) if answered else None
 
@@ -229,6 +239,59 @@ class Oracle:
                 return {"value": draft, "rounds": done, "stop_reason": "model_error"}
             draft = revised
         return {"value": draft, "rounds": rounds, "stop_reason": "max_iterations"}
+
+    def run_tests(self, ids=None):
+        names = self._model.value("tests", _TEST_IDS) if ids is None else ids
+        return [
+            {"id": name, "passed": not self._model.value(name, {"type": "boolean"}), "message": "no"}
+            for name in names
+        ]
+
+    def fix_loop(self, run, label, fix, attempts=3, iterations=10, no_progress=2, first=None, max_tests=100):
+        tests, messages, taken_on, closed, fixes = {}, {}, set(), set(), Counter()
+        ids, unchanged = first if first is None else list(first), 0
+
+        def failures_in(outcomes):
+            # A test that is reported twice keeps its first failure.
+            latest = {o["id"]: o for o in outcomes} | {o["id"]: o for o in outcomes[::-1] if not o["passed"]}
+            for name in ids or ():
+                latest.setdefault(name, {"id": name, "passed": False, "message": _NOT_REPORTED})
+            for name, outcome in latest.items():
+                if outcome["passed"]:
+                    tests[name] = "fixed" if name in messages else "passed"
+                elif name not in closed or tests[name] == "fixed":
+                    tests[name], messages[name] = "unresolved", outcome.get("message") or ""
+                    if name not in closed and len(taken_on | {name}) <= max_tests:
+                        taken_on.add(name)
+                        yield {**outcome, "message": messages[name]}
+
+        def stop(reason):
+            return {"tests": tests, "stop_reason": reason}
+
+        for passes in range(1, iterations + 1):
+            before = {name: messages[name] for name in ids or () if name in messages}
+            outcomes = run(ids and list(ids))
+            failures = list(failures_in(outcomes or []))
+            if outcomes is None or not failures:
+                return stop("model_error" if outcomes is None else "completed")
+            unchanged = unchanged + 1 if before == {f["id"]: f["message"] for f in failures} else 0
+            if unchanged >= no_progress:
+                return stop("no_progress")
+            names, labels = [f["id"] for f in failures], label(list(failures))
+            if labels is None:
+                return stop("model_error")
+            if not isinstance(labels, dict):
+                labels = dict(zip(names, labels, strict=True)) if len(labels) == len(names) else {}
+            broken = [f for f in failures if labels.get(f["id"]) == "test_bug" and fixes[f["id"]] < attempts]
+            tests.update({n: labels[n] for n in names if labels.get(n) in ("product_bug", "spec_drift")})
+            if broken and passes == iterations:
+                break
+            fixes.update(f["id"] for f in broken)
+            ids = [f["id"] for f in broken if fix(f) is not None]
+            closed.update(set(names) - set(ids))
+            if not ids:
+                return stop("completed")
+        return stop("max_iterations")
 
 
 def without_sources(value):

@@ -39,6 +39,7 @@ class Accounts:
         # For each thunk under way: what had been drawn at its fork, and the meter when it started.
         self._thunks: list[tuple[Span, Meter]] = []
         self._prices: dict[tuple[Any, ...], Meter] = {}
+        self._deferrals = 0
 
     def rates_of(self, role: str) -> Rates:
         return self.rates.get(role) or self.rates["worker"]
@@ -65,6 +66,9 @@ class Accounts:
         for other in each[1:]:
             used = used.join(other)
         used = used if count is ONE else used.times(count)
+        if self._deferrals:
+            self._add(self._total, Meter(Usage(), Usage(drawn=used.most.drawn)))
+            return
         self._add(self._total, used)
         self._add(self._part("lines", line), used)
         titles = sorted(self.phase.options or [""])
@@ -112,6 +116,13 @@ class Accounts:
         yield
         self._thunks.pop()
         self.phase = phase
+
+    @contextmanager
+    def deferred(self) -> Iterator[None]:
+        """For calls that are walked again later, and counted then. Only `budget()` sees them now."""
+        self._deferrals += 1
+        yield
+        self._deferrals -= 1
 
     def cost(self) -> Cost:
         parts: dict[str, dict[Any, Bounds]] = {"phases": {}, "models": {}, "lines": {}}

@@ -16,6 +16,7 @@ _STOP_REASONS = ("completed", "max_iterations", "no_progress", "model_error")
 _OUTCOME_HELP = (
     'Have `run` return a list of `{"id": ..., "passed": ..., "message": ...}`, as `run_tests` does.'
 )
+_CAP_HELP = 'Take only so many, as in `list(done["tests"])[:50]`.'
 _NOT_REPORTED = text(Span(0, 100))
 
 
@@ -43,7 +44,8 @@ def fix_loop(site: Site, first: Value, **_: Value) -> Value:
         test_id = join_all([held("id"), field_of(outcome, "id")])
         seen.append(test_id)
         failure = merged_keyed(m, keyeds(outcome)).copy() if keyeds(outcome) else record({})
-        message = join_all([failure.find(known("message")).value, _NOT_REPORTED])
+        # A message that is missing or `None` becomes an empty one.
+        message = join_all([failure.find(known("message")).value.but(none=None), _NOT_REPORTED])
         for name, value in {"id": test_id, "passed": FALSE, "message": message}.items():
             failure.put(known(name), value)
         both = join_all([held("failure"), site.new(failure, "failure", many=True)])
@@ -59,14 +61,21 @@ def fix_loop(site: Site, first: Value, **_: Value) -> Value:
             run_tests(site.sequence(run_of(held("id"), Span(1, tests, cause)), part="ids"))
             return m.each([lambda: NONE, sort_failures], cause)
 
-        # Any run of the loop is some of these turns. It counts the fixes exactly, which cost the most.
-        def turn(_: Value) -> bool:
+        def fix_one(_: Value) -> bool:
             site.call(fix, held("failure"))
-            return m.each([lambda: NONE, next_pass], cause) is not None
+            with m.accounts.deferred():
+                return m.each([lambda: NONE, next_pass], cause) is not None
 
         m.each([lambda: NONE, sort_failures], cause)
         m.accounts.causes.append(cause)
-        loop(m, run_of(VOID, Span(0, times(tests, min(attempts, passes - 1)), cause)), turn, site.node)
+        # Any run of the loop is some fixes, each perhaps followed by a pass. That finds every state that
+        # it can reach, but it has far fewer passes than fixes, so they are counted apart, from those states.
+        fixes = times(tests, min(attempts, passes - 1))
+        loop(m, run_of(VOID, Span(0, fixes, cause)), fix_one, site.node)
+        # As in a thunk, a test of `budget()` there says nothing of the total, which has later fixes in it.
+        with m.accounts.thunk(m.accounts.drawn()):
+            later = Span(0, min(fixes, passes - 1), cause)
+            loop(m, run_of(VOID, later), lambda _: next_pass() is not None, site.node)
         m.accounts.causes.pop()
 
     run_tests(first)
@@ -77,7 +86,8 @@ def fix_loop(site: Site, first: Value, **_: Value) -> Value:
         take_back()
         walk(most_tests)
 
-    statuses = unlisted("dict", held("id"), one_of(_STATUSES, ENUM), Span(0, INF, cause))
+    reported = Cause(f"how many tests the `fix_loop` on line {site.node.lineno} meets", _CAP_HELP)
+    statuses = unlisted("dict", held("id"), one_of(_STATUSES, ENUM), Span(0, INF, reported))
     fields = {"tests": site.new(statuses, "tests"), "stop_reason": one_of(_STOP_REASONS, ENUM)}
     return site.new(record(fields))
 

@@ -19,7 +19,8 @@ def _run_tests(site: Site, ids: Value) -> Value:
     outcome = record(
         {"id": text(Span(1, TEST_ID_BYTES)), "passed": ANY_BOOL, "message": text(Span(0, TEST_MESSAGE_BYTES))}
     )
-    cause = Cause(f"how many tests `run_tests` on line {site.node.lineno} reports")
+    help = "Take only so many, as in `failed[:50]`."
+    cause = Cause(f"how many tests `run_tests` on line {site.node.lineno} reports", help)
     return site.sequence(run_of(site.new(outcome, "outcome", many=True), Span(0, INF, cause)))
 
 
