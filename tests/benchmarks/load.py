@@ -28,7 +28,7 @@ base_url = "{url}"
 name = "simulated"
 price_per_call = 0.2
 [limits]
-plan_cpu_seconds = {cpu_seconds}
+plan_cpu_seconds = 5
 plan_memory_mb = 300
 """
 ORDINARY = """
@@ -55,13 +55,13 @@ def answer(request):
 
 
 @contextlib.contextmanager
-def served(cpu_seconds=5):
+def served():
     with (
         tempfile.TemporaryDirectory() as folder,
         watched(folder) as (processes, _),
         Endpoint(answer) as endpoint,
     ):
-        cli = Cli(Path(folder), config=CONFIG.format(url=endpoint.url, cpu_seconds=cpu_seconds))
+        cli = Cli(Path(folder), config=CONFIG.format(url=endpoint.url))
         with cli.serving() as address, Client(address) as client:
             yield client, processes, endpoint
 

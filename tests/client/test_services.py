@@ -43,16 +43,3 @@ def test_an_interpreter_that_dies_gets_one_message(cli, endpoint, release):
     lost = cli.finish(command)
     assert (lost.code, lost.record["error"]["reason"], lost.err.count("error:")) == (5, "SERVICE_LOST", 1)
     assert f"planlang resume {lost.record['run_id']}" in lost.err
-
-
-def test_the_services_can_be_served_apart(cli, tmp_path):
-    with (
-        cli.serving("kernel") as kernel,
-        cli.serving(
-            "interpreter",
-            "--kernel",
-            kernel,
-        ) as address,
-    ):
-        done = cli("run", "p.plan", "--budget", 9, "--server", address)
-    assert (done.code, done.out) == (0, "ok\n")

@@ -2,10 +2,48 @@ import sys
 
 import pytest
 
+from planlang_client.sdk import Client
 from tests.faults.processes import watched
+from tests.interpreter.conftest import Studio
+from tests.support import model
 from tests.support.cli import Cli, priced_config
+from tests.support.endpoint import Endpoint
 
 collect_ignore_glob = [] if sys.platform == "linux" else ["test_*.py"]
+
+CONFIG = """
+unit = "credits"
+[endpoints.default]
+base_url = "{url}"
+concurrency = 16
+[models.worker]
+name = "simulated"
+price_per_call = 0.2
+[models.small]
+context_tokens = 4000
+[limits]
+plan_cpu_seconds = 1
+"""
+
+
+@pytest.fixture(scope="package")
+def served(tmp_path_factory):
+    """For the tests that kill nothing: a kernel and an interpreter, each under a `serve` of its own."""
+    with Endpoint() as endpoint:
+        cli = Cli(tmp_path_factory.mktemp("served"), config=CONFIG.format(url=endpoint.url))
+        with (
+            cli.serving("kernel") as kernel,
+            cli.serving("interpreter", "--kernel", kernel) as address,
+            Client(address) as client,
+        ):
+            yield client, endpoint, address
+
+
+@pytest.fixture
+def studio(served):
+    client, endpoint, _ = served
+    endpoint.answer, endpoint.requests = model.answer, []
+    return Studio(client, endpoint)
 
 
 @pytest.fixture

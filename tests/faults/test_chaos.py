@@ -164,16 +164,19 @@ def undisturbed(name, prices):
     return play(name, prices)[2]
 
 
-def play_and_check(name, prices, seed, blows):
+def play_and_check(name, prices, seed, blows, expected):
     game, run, result = play(name, prices, seed, blows)
     assert game.weather.breaches == []
-    assert result == undisturbed(name, prices)
+    assert result == expected
     assert 0 < game.weather.billed <= run.usage.spent + run.usage.reserved <= game.weather.granted
     return game
 
 
-def test_a_round_that_kills_each_process():
-    game = play_and_check("nested", PRICES[0], QUICK_SEED, [Blow(*blow, 2, 0) for blow in EACH_PROCESS])
+def test_a_round_that_kills_each_process(studio):
+    studio.endpoint.answer = Weather(None, 0, PRICES[0], PLANS["nested"], store=None)
+    expected = studio.run(PLANS["nested"]).result
+    blows = [Blow(*blow, 2, 0) for blow in EACH_PROCESS]
+    game = play_and_check("nested", PRICES[0], QUICK_SEED, blows, expected)
     assert game.kills == {"sandbox": 1, "interpreter": 1, "kernel": 1}
     assert {"throttle", "overload", "hang", "junk"} <= game.weather.faults.keys()
 
@@ -183,5 +186,5 @@ def test_a_round_that_kills_each_process():
 @pytest.mark.parametrize("seed", range(200))
 def test_a_seeded_round(seed):
     name, prices = list(PLANS)[seed % len(PLANS)], PRICES[seed // len(PLANS) % len(PRICES)]
-    game = play_and_check(name, prices, seed, seeded_blows(seed))
+    game = play_and_check(name, prices, seed, seeded_blows(seed), undisturbed(name, prices))
     print(f"round {seed}: kills {dict(game.kills)}, faults {dict(game.weather.faults)}")

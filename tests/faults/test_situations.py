@@ -1,56 +1,37 @@
-"""Situations that have cost users of such tools money or work, end to end against one `planlang serve`."""
+"""Situations that have cost users of such tools money or work, end to end against shared services."""
 
 import json
 import os
 import re
+import signal
 import threading
 import time
 from decimal import Decimal
 
 import pytest
 
-from planlang_client.sdk import Client
+from planlang_client.cli import main
 from tests.faults.processes import wait_until
-from tests.interpreter.conftest import Studio
 from tests.support import model
-from tests.support.cli import Cli, priced_config, write_files
-from tests.support.endpoint import Endpoint, error
+from tests.support.cli import Cli, Outcome, priced_config, write_files
+from tests.support.endpoint import error
 
-CONFIG = """
-unit = "credits"
-[endpoints.default]
-base_url = "{url}"
-concurrency = 16
-[models.worker]
-name = "simulated"
-price_per_call = 0.2
-[models.small]
-context_tokens = 4000
-"""
 INTEGER = ', schema={"type": "integer"}'
 
 
-@pytest.fixture(scope="module")
-def served(tmp_path_factory):
-    with Endpoint() as endpoint:
-        config = CONFIG.format(url=endpoint.url)
-        with (
-            Cli(tmp_path_factory.mktemp("served"), config=config).serving() as address,
-            Client(address) as client,
-        ):
-            yield client, endpoint, address
-
-
 @pytest.fixture
-def studio(served):
-    client, endpoint, _ = served
-    endpoint.answer, endpoint.requests = model.answer, []
-    return Studio(client, endpoint)
+def cli(tmp_path, served, monkeypatch, capsys):
+    """Runs a command in this process, which saves starting Python."""
 
+    def run(*arguments):
+        return Outcome(main([*map(str, arguments), "--server", served[2]]), *capsys.readouterr())
 
-@pytest.fixture
-def cli(tmp_path, served):
-    return Cli(tmp_path, server=served[2])
+    monkeypatch.chdir(tmp_path)
+    for name, value in {**Cli(tmp_path).env, "GRPC_VERBOSITY": "NONE"}.items():
+        monkeypatch.setenv(name, value)
+    handler = signal.getsignal(signal.SIGTERM)
+    yield run
+    signal.signal(signal.SIGTERM, handler)
 
 
 @pytest.fixture
@@ -140,7 +121,8 @@ def test_2000_findings_all_reach_the_result_through_a_small_context(studio):
     assert max(len(request.text) for request in studio.requests()) < 4000 * 2.5
 
 
-def test_a_20_mb_result_crosses_a_slow_pipe_whole(studio, cli):
+def test_a_20_mb_result_crosses_a_slow_pipe_whole(studio, served, tmp_path):
+    cli = Cli(tmp_path, server=served[2])
     run_id = studio.run('result = [str(n) + "x" * 100000 for n in range(200)]').run.id
     command, parts = cli.start("result", run_id, "--json"), []
     while part := os.read(command.stdout.fileno(), 65536):
@@ -155,7 +137,7 @@ def test_show_tells_why_a_run_looks_stuck(studio, cli, release):
 
     def answer(request):
         if request.last == "question 0" and throttle.wait(30) and not release.is_set():
-            return error(429, headers={"Retry-After": "3"})
+            return error(429, headers={"Retry-After": "1"})
         return release.wait(30) and "ok"
 
     studio.endpoint.answer = answer
@@ -182,8 +164,8 @@ def test_terminal_escapes_stay_text_wherever_they_come_from(studio, cli):
     assert ended.run.status == "partial", ended.run.message
     run_id, thread = ended.run.id, ended.result.failures[0]["worker"]
     looks = [("watch", run_id), ("show", run_id), ("show", run_id, "--thread", thread), ("runs",)]
-    for command in [cli.start(*look) for look in looks]:
-        shown = cli.finish(command)
+    for look in looks:
+        shown = cli(*look)
         assert "title" in shown.out + shown.err
         assert not set(shown.out + shown.err) & set("\x1b\x07\x9b\x08")
 

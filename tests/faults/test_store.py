@@ -47,7 +47,9 @@ def test_an_emptied_store_stops_the_command_and_keeps_its_log(store, cli, endpoi
     assert store.with_name("store.sqlite-wal").read_text() == "the newest answers"
 
 
-@pytest.mark.parametrize("room", [0, 20], ids=["none", "too little to register"])
+@pytest.mark.parametrize(
+    "room", [0, pytest.param(20, marks=pytest.mark.slow)], ids=["none", "too little to register"]
+)
 def test_a_disk_that_is_full_at_the_start_is_named(cli, sockets, room):
     command = cli.start("runs", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
     stopped = cli.finish(command)
