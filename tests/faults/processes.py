@@ -27,10 +27,11 @@ class Processes:
 
     def __init__(self, *folders):
         self._folders = [f"{folder}/" for folder in folders]
-        self._earlier, self._ours = set(_living()), set()
+        self._earlier, self._ours = _pids(), set()
 
     def alive(self, role=None):
-        living = {process: parent for process, parent in _living().items() if process not in self._earlier}
+        self._earlier &= (pids := _pids())
+        living = _living(pids - self._earlier)
         arguments = {process: _arguments(process.pid) for process in living}
         self._ours |= {
             process
@@ -82,16 +83,19 @@ def wait_until(condition, explain=lambda: "it never happened", seconds=60):
     return found
 
 
-def _living():
+def _pids():
+    return {int(entry.name) for entry in os.scandir("/proc") if entry.name.isdecimal()}
+
+
+def _living(pids):
     """Each process with its parent's id."""
     parents = {}
-    for entry in os.scandir("/proc"):
-        if entry.name.isdecimal():
-            with contextlib.suppress(OSError):
-                fields = Path(entry.path, "stat").read_bytes().rpartition(b")")[2].split()
-                # A zombie's other threads may still hold its files and locks.
-                if fields and (fields[0] != b"Z" or int(fields[17]) > 1):
-                    parents[Process(int(entry.name), int(fields[19]))] = int(fields[1])
+    for pid in pids:
+        with contextlib.suppress(OSError):
+            fields = Path(f"/proc/{pid}/stat").read_bytes().rpartition(b")")[2].split()
+            # A zombie's other threads may still hold its files and locks.
+            if fields and (fields[0] != b"Z" or int(fields[17]) > 1):
+                parents[Process(pid, int(fields[19]))] = int(fields[1])
     return parents
 
 

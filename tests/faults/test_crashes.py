@@ -57,7 +57,8 @@ class Job:
         self.processes, self.go_on = processes, threading.Event()
         self._endpoint, self._moment, self._tickets = endpoint, moment, iter(range(1000))
         endpoint.answer = self._answer
-        write_files(cli.folder, {f"src/m{n}.py": f"x = {n}\n" * 10_000 for n in range(20)})
+        lines = 10_000 if moment == "upload" else 1  # Long enough to be hit.
+        write_files(cli.folder, {f"src/m{n}.py": f"x = {n}\n" * lines for n in range(20)})
         self.command = cli.start(*AUDIT, start_new_session=True)
         if moment == "upload":
             os.read(self.command.stderr.fileno(), 1)

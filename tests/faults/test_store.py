@@ -38,6 +38,20 @@ def test_damage_is_found_without_a_write(store, damage):
     assert store.read_bytes() == damaged
 
 
+def test_a_migration_that_fails_halfway_changes_nothing(store, tmp_path, monkeypatch):
+    version, sound = schema.read_version(store), store.read_bytes()
+    write_files(tmp_path, {"good.sql": "CREATE TABLE added (x);", "bad.sql": "DROP TABLE absent;"})
+    monkeypatch.setattr(
+        schema, "_MIGRATIONS", [*schema._MIGRATIONS, tmp_path / "good.sql", tmp_path / "bad.sql"]
+    )
+    with (
+        closing(sqlite3.connect(store, isolation_level=None)) as db,
+        pytest.raises(sqlite3.Error, match="absent"),
+    ):
+        schema.migrate(db, version)
+    assert (schema.read_version(store), store.read_bytes()) == (version, sound)
+
+
 def test_an_emptied_store_stops_the_command_and_keeps_its_log(store, cli, endpoint):
     write_files(
         store.parent, {"store.sqlite": "", "store.sqlite-wal": "the newest answers", "p.plan": "result = 1"}
