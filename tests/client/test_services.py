@@ -3,6 +3,7 @@
 import os
 import signal
 import subprocess
+import sys
 import threading
 
 import pytest
@@ -43,3 +44,17 @@ def test_an_interpreter_that_dies_gets_one_message(cli, endpoint, release):
     lost = cli.finish(command)
     assert (lost.code, lost.record["error"]["reason"], lost.err.count("error:")) == (5, "SERVICE_LOST", 1)
     assert f"planlang resume {lost.record['run_id']}" in lost.err
+
+
+def test_the_interpreters_log_is_redacted():
+    script = """
+import logging, planlang_interpreter.__main__ as process
+async def serve(*_):
+    logging.error("a fault", exc_info=ValueError("ghp_" + "a1B2" * 9))
+process.serve = serve
+process.main()
+"""
+    ended = subprocess.run(
+        [sys.executable, "-c", script, "--kernel", "unused"], capture_output=True, text=True
+    )
+    assert ended.stderr.endswith("a fault\nValueError: [secret]\n")
