@@ -9,10 +9,10 @@ from typing import Any
 from planlang.work.tokens import size_of, tokens_in
 from planlang_interpreter.words.family import Scene
 from planlang_interpreter.workers.conversation import schema_request
-from planlang_interpreter.workers.models import Call, Halted, Reply
+from planlang_interpreter.workers.models import Call, Halted, Reply, Reuse
 from planlang_interpreter.workers.schema import Schema
 from planlang_proto.amounts import amount_text, call_price
-from planlang_proto.v1.kernel_pb2 import Stop
+from planlang_proto.v1.kernel_pb2 import Recalled, RecallRequest, Stop
 from planlang_proto.v1.run_pb2 import ChatMessage, ToolCall, Worker
 
 _BEFORE_SCHEMA = schema_request(Schema.of({})).removesuffix("{}")
@@ -52,17 +52,26 @@ class ScriptedModels:
     def announce(self, worker: Worker) -> None:
         self.workers[worker.id] = worker
 
+    async def recall(self, request: RecallRequest) -> list[Recalled]:
+        """There is no ledger, so no item is remembered."""
+        return []
+
+    def reuse(self, reuse: Reuse) -> None:
+        pass
+
     async def ask(self, call: Call) -> Reply:
         key = call.question.SerializeToString(deterministic=True)
         if key in self._answered:
             return self._answered[key]
         asked = _asked(call)
         said = self._each_item(asked) if call.worker.word == "ask_each" else self._script(asked)
+        model = self._scene.model(call.worker.model)
         if said.failure:
-            return Reply(Decimal(0), failure=said.failure)
+            # It is not paid for, but `budget()` counts it, as in a real run.
+            return Reply(call_price(model, 0, 0), failure=said.failure)
         text = "" if said.tool_call else said.value if asked.schema is None else json.dumps(said.value)
         size = sum(size_of(part) for message in asked.messages for part in message.parts)
-        price = call_price(self._scene.model(call.worker.model), tokens_in(size), tokens_in(size_of(text)))
+        price = call_price(model, tokens_in(size), tokens_in(size_of(text)))
         self.spent += price
         if self.spent > self._scene.budget:
             budget = f"{amount_text(self._scene.budget)} {self._scene.settings.unit}"
