@@ -62,7 +62,7 @@ def eventually(look):
     deadline = time.monotonic() + 60
     while not (found := look()):
         assert time.monotonic() < deadline
-        time.sleep(0.05)
+        time.sleep(0.1)
     return found
 
 

@@ -21,7 +21,10 @@ name = "simulated"
 price_per_call = 0.2
 [models.small]
 context_tokens = 4000
+[models.dear]  # Two calls fit the cap, and leave enough for all other tests.
+price_per_call = 4000
 [limits]
+max_spend = 10000
 plan_cpu_seconds = 1
 """
 

@@ -75,11 +75,11 @@ def watched(home):
             processes.kill()
 
 
-def wait_until(condition, explain=lambda: "it never happened", seconds=60):
+def wait_until(condition, explain=lambda: "it never happened", seconds=60, every=0.1):
     deadline = time.monotonic() + seconds
     while not (found := condition()):
         assert time.monotonic() < deadline, explain()
-        time.sleep(0.01)
+        time.sleep(every)
     return found
 
 

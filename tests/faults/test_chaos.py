@@ -124,7 +124,9 @@ class Round:
             if run.status != "running":
                 self._resume(client, run)
                 continue
-            if self._blows and len(self._endpoint.requests) >= sent + (blow := self._blows[0]).requests:
+            if not self._blows:
+                client.wait(run.id)
+            elif len(self._endpoint.requests) >= sent + (blow := self._blows[0]).requests:
                 due = due or time.monotonic() + blow.seconds
                 if time.monotonic() >= due and self._processes.kill(blow.role, blow.number):
                     self.kills[self._blows.pop(0).role or "all"] += 1

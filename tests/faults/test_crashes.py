@@ -65,12 +65,12 @@ class Job:
         elif moment == "planning":
             endpoint.wait_for_requests(1)
         elif moment == "rehearsal":
-            wait_until(lambda: processes.alive("sandbox"))
+            wait_until(lambda: processes.alive("sandbox"), every=0.01)
         elif moment == "calls":
             endpoint.wait_for_requests(1 + ANSWERED + IN_FLIGHT)
         else:
             endpoint.wait_for_requests(1 + len(QUESTIONS))
-            processes.wait_until_gone("sandbox")
+            wait_until(lambda: not processes.alive("sandbox"), every=0.01)
         processes.alive()
 
     def asked(self):

@@ -13,7 +13,7 @@ import pytest
 from planlang_client.cli import main
 from tests.faults.processes import wait_until
 from tests.support import model
-from tests.support.cli import Cli, Outcome, priced_config, write_files
+from tests.support.cli import Cli, Outcome, write_files
 from tests.support.endpoint import error
 
 INTEGER = ', schema={"type": "integer"}'
@@ -170,9 +170,8 @@ def test_terminal_escapes_stay_text_wherever_they_come_from(studio, cli):
         assert not set(shown.out + shown.err) & set("\x1b\x07\x9b\x08")
 
 
-def test_a_pause_at_the_spending_cap_does_not_suggest_a_higher_allowance(tmp_path, endpoint):
-    write_files(tmp_path, {"p.plan": fan_out(3)})
-    cli = Cli(tmp_path, config=priced_config(endpoint.url) + "[limits]\nmax_spend = 0.4\n")
-    paused = cli("run", "p.plan", "--budget", 9)
-    assert (paused.code, len(endpoint.requests), "--allow" in paused.err) == (4, 2, False)
-    assert re.search(r"To go on, raise limits.max_spend .*: planlang resume \w+\n\Z", paused.err)
+def test_a_pause_at_the_spending_cap_does_not_suggest_a_higher_allowance(studio, cli, tmp_path):
+    write_files(tmp_path, {"p.plan": fan_out(3, ', model="dear", sample=1')})
+    paused = cli("run", "p.plan", "--budget", 90000, "--yes")
+    assert (paused.code, len(asked(studio)), "--allow" in paused.err) == (4, 2, False)
+    assert re.search(r"To go on, raise limits.max_spend .*: planlang resume \w+ --server \S+\n\Z", paused.err)
