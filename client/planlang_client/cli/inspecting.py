@@ -1,20 +1,28 @@
 """`runs`, `show`, `watch` and `result`: the commands that only look."""
 
 from argparse import Namespace
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict
+from pathlib import Path
 
 from planlang_client.cli.exits import BY_STATUS, Exit
 from planlang_client.cli.following import follow, lost
-from planlang_client.cli.outcome import conclude, print_result, tell_next_steps, tell_status
-from planlang_client.cli.screen import Screen
-from planlang_client.cli.session import connect
+from planlang_client.cli.outcome import conclude, excerpts_for, print_result, tell_next_steps, tell_status
+from planlang_client.cli.screen import Screen, json_line
+from planlang_client.cli.session import Session, connect
 from planlang_client.errors import UnavailableError
+from planlang_client.readers.text import path_name
 from planlang_client.reports.progress import Progress
 from planlang_client.reports.quote import quote_lines
 from planlang_client.reports.records import event_record, run_record, run_summary
 from planlang_client.reports.result import gap_lines
-from planlang_client.reports.runs import detail_lines, failed_first, list_lines, thread_lines, worker_lines
-from planlang_client.sdk import Event
+from planlang_client.reports.runs import detail_lines, failed_first, list_lines, worker_lines
+from planlang_client.reports.threads import thread_lines
+from planlang_client.reports.wording import count
+from planlang_client.sdk import Event, Run
+from planlang_client.writers.whole import replacing
+
+_LINES_AROUND_ON_A_PAGE = 4
 
 
 def runs(options: Namespace, screen: Screen) -> Exit:
@@ -35,28 +43,51 @@ def show(options: Namespace, screen: Screen) -> Exit:
         run = session.client.get_run(options.run)
         if options.thread:
             thread = session.client.get_thread(run.id, options.thread)
-            screen.result(
-                {"run_id": run.id, "unit": run.unit, **asdict(thread)}, thread_lines(thread, run.unit)
-            )
-            return Exit.DONE
-        workers = failed_first(session.client.list_workers(run.id))
-        outcome = session.client.get_result(run.id)
-        screen.result(
-            {
-                **run_record(run, outcome),
-                "plan": run.quote.plan if run.quote else None,
-                "activity": asdict(run.activity) if run.activity else None,
-                "workers": [asdict(worker) for worker in workers],
-            },
-            [
-                *detail_lines(run),
-                *(quote_lines(run.quote, run.budget, run.unit) if run.quote else ()),
-                *worker_lines(workers, run.unit),
-                *gap_lines(outcome),
-            ],
-        )
-        tell_next_steps(session, run, outcome)
+            screen.result({"run_id": run.id, "unit": run.unit, **asdict(thread)}, thread_lines(thread, run))
+        elif options.html:
+            _write(screen, run, options.html, _page(session, run))
+        elif options.events:
+            events = session.client.watch(run.id, past_only=True)
+            _write(screen, run, options.events, (json_line(event_record(event)) + "\n" for event in events))
+        else:
+            _show_details(session, run)
     return Exit.DONE
+
+
+def _show_details(session: Session, run: Run) -> None:
+    workers = failed_first(session.client.list_workers(run.id))
+    outcome = session.client.get_result(run.id)
+    session.screen.result(
+        {
+            **run_record(run, outcome),
+            "plan": run.quote.plan if run.quote else None,
+            "activity": asdict(run.activity) if run.activity else None,
+            "workers": [asdict(worker) for worker in workers],
+        },
+        [
+            *detail_lines(run),
+            *(quote_lines(run.quote, run.budget, run.unit) if run.quote else ()),
+            *worker_lines(workers, run.unit),
+            *gap_lines(outcome),
+        ],
+    )
+    tell_next_steps(session, run, outcome)
+
+
+def _page(session: Session, run: Run) -> Iterator[str]:
+    from planlang_client.reports.page.document import page
+
+    client = session.client
+    events, outcome = list(client.watch(run.id, past_only=True)), client.get_result(run.id)
+    excerpts = excerpts_for(session, run, outcome, around=_LINES_AROUND_ON_A_PAGE)
+    yield from page(run, events, outcome, excerpts, client.list_threads(run.id))
+
+
+def _write(screen: Screen, run: Run, path: Path, texts: Iterable[str]) -> None:
+    with replacing(path) as file:
+        size = sum(file.write(text.encode()) for text in texts)
+    name = path_name(path)
+    screen.result({"run_id": run.id, "path": name, "bytes": size}, [f"Wrote {name} ({count(size, 'byte')})."])
 
 
 def watch(options: Namespace, screen: Screen) -> Exit:

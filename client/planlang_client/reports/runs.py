@@ -1,13 +1,13 @@
-"""Runs, their workers and their threads, for a person."""
+"""Runs and their workers, for a person."""
 
 from collections.abc import Iterator, Sequence
 
 from rich.text import Text
 
-from planlang_client.reports.lines import heading, line, paragraphs, rest, status, table, unbroken, verbatim
+from planlang_client.reports.lines import heading, line, paragraphs, rest, status, table, unbroken
 from planlang_client.reports.records import title
 from planlang_client.reports.wording import count, duration, money
-from planlang_client.sdk import Run, Thread, Worker
+from planlang_client.sdk import Run, Worker
 
 _WORKERS_LISTED = 50
 _WORKER_ORDER = ("failed", "started", "answered")
@@ -95,38 +95,6 @@ def worker_lines(workers: Sequence[Worker], unit: str) -> Iterator[Text]:
     )
     yield from table(("id", "status", "word", "phase", "line", "price", "label or failure"), rows, indent=2)
     yield from rest(workers, _WORKERS_LISTED)
-
-
-def thread_lines(thread: Thread, unit: str) -> Iterator[Text]:
-    worker = thread.worker
-    about = (worker.word, worker.label, worker.line and f"plan line {worker.line}", f"model {worker.model}")
-    yield line(
-        (f"Worker {worker.id} ", "bold"), status(worker.status), ": ", ", ".join(str(a) for a in about if a)
-    )
-    if worker.failure:
-        yield from paragraphs(worker.failure, indent=2, style="red")
-    seen: list[tuple[str, str]] = []
-    for number, turn in enumerate(thread.turns, 1):
-        paid = "from the ledger" if turn.cached else money(turn.spent, unit)
-        yield heading(
-            f"Call {number}", f"{turn.input_tokens:,} tokens in, {turn.output_tokens:,} out, {paid}"
-        )
-        sent = [(message.role, message.text) for message in turn.messages]
-        # A repair repeats the conversation so far.
-        for role, text in sent[len(seen) :] if sent[: len(seen)] == seen else sent:
-            yield from _message_lines(role, text)
-        if turn.reply:
-            yield from _message_lines(
-                "reply" if turn.finish_reason in ("", "stop") else f"reply ({turn.finish_reason})", turn.reply
-            )
-        if turn.failure:
-            yield from paragraphs(turn.failure, style="red")
-        seen = [*sent, ("assistant", turn.reply)]
-
-
-def _message_lines(role: str, text: str) -> Iterator[Text]:
-    yield line((f"{role}:", "cyan"))
-    yield verbatim("  " + text.rstrip("\n").replace("\n", "\n  "))
 
 
 def _started(run: Run) -> str:

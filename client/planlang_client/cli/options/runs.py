@@ -19,7 +19,12 @@ def add_commands(commands: Any) -> None:
 
     add_command(commands, "runs", "inspecting.runs", "List the runs, newest first")
     show = about_a_run("show", "inspecting.show", "Show a run's state, plan and workers")
-    show.add_argument("--thread", type=values.name, metavar="ID", help="show this worker's conversation")
+    instead = show.add_mutually_exclusive_group()
+    instead.add_argument("--thread", type=values.name, metavar="ID", help="show this worker's conversation")
+    instead.add_argument(
+        "--html", type=values.path, metavar="FILE", help="write all of the run as one web page"
+    )
+    instead.add_argument("--events", type=values.path, metavar="FILE", help="write its events as JSON Lines")
     about_a_run("watch", "inspecting.watch", "Follow a run until it stops")
     about_a_run("result", "inspecting.result", "Print a run's result, or what exists so far")
 

@@ -1,0 +1,119 @@
+"""Headless Chromium, driven through the DevTools protocol on a pair of pipes."""
+
+import base64
+import contextlib
+import itertools
+import json
+import os
+import subprocess
+
+from tests.support.programs import program
+
+_FLAGS = (
+    "--headless --disable-gpu --disable-quic --no-first-run --disable-background-networking "
+    "--disable-component-update --disable-sync --hide-scrollbars --remote-debugging-pipe"
+)
+
+
+@contextlib.contextmanager
+def chromium(profile):
+    """Gives a `Tab`."""
+    # Chromium won't start as root with its sandbox on.
+    flags = [*_FLAGS.split(), f"--user-data-dir={profile}", *["--no-sandbox"] * (os.geteuid() == 0)]
+    # It reads commands from descriptor 3, and answers on 4.
+    command = [
+        "sh",
+        "-c",
+        'exec "$@" 3<&0 4>&1 </dev/null >/dev/null 2>&1',
+        "sh",
+        program("chromium"),
+        *flags,
+    ]
+    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+        try:
+            yield Tab(process)
+        finally:
+            process.terminate()
+
+
+class Tab:
+    def __init__(self, process):
+        self._process, self._ids, self._unread = process, itertools.count(1), b""
+        self._session, self.events = {}, []
+        target = self.send("Target.createTarget", url="about:blank")
+        self._session = self.send("Target.attachToTarget", flatten=True, **target)
+        for domain in ("Page", "Network", "Runtime", "Log"):
+            self.send(f"{domain}.enable")
+
+    def send(self, method, **params):
+        number = next(self._ids)
+        command = {"id": number, "method": method, "params": params, **self._session}
+        self._process.stdin.write(json.dumps(command).encode() + b"\0")
+        self._process.stdin.flush()
+        while (message := self._receive()).get("id") != number:
+            pass
+        assert "error" not in message, message
+        return message["result"]
+
+    def open(self, path, *, scheme="light", width=1280, height=900):
+        self.send("Emulation.setEmulatedMedia", features=[{"name": "prefers-color-scheme", "value": scheme}])
+        self.send(
+            "Emulation.setDeviceMetricsOverride",
+            width=width,
+            height=height,
+            deviceScaleFactor=1,
+            mobile=False,
+        )
+        self.events.clear()
+        self.send("Page.navigate", url=path.as_uri())
+        while not self.heard("Page.loadEventFired"):
+            self._receive()
+        self("new Promise(done => requestAnimationFrame(() => requestAnimationFrame(done)))")
+
+    def __call__(self, expression):
+        """The value of some JavaScript, awaited."""
+        done = self.send("Runtime.evaluate", expression=expression, awaitPromise=True, returnByValue=True)
+        assert "exceptionDetails" not in done, done
+        return done["result"].get("value")
+
+    def texts(self, selector):
+        return self(f"[...document.querySelectorAll({json.dumps(selector)})].map(node => node.textContent)")
+
+    def click(self, selector):
+        """With the mouse, in the middle of the first such element."""
+        node = f"document.querySelector({json.dumps(selector)})"
+        box = self(f"{node}.scrollIntoView({{block: 'center'}}), {node}.getBoundingClientRect().toJSON()")
+        place = {"x": box["x"] + box["width"] / 2, "y": box["y"] + box["height"] / 2}
+        for kind in ("mousePressed", "mouseReleased"):
+            self.send("Input.dispatchMouseEvent", type=kind, button="left", clickCount=1, **place)
+
+    def wait_for(self, selector):
+        while not self.texts(selector):
+            assert not self.errors
+            self("new Promise(done => setTimeout(done, 10))")
+
+    def screenshot(self):
+        return base64.b64decode(self.send("Page.captureScreenshot")["data"])
+
+    def heard(self, method):
+        return [event["params"] for event in self.events if event["method"] == method]
+
+    @property
+    def requests(self):
+        """The addresses that the page has asked for, its own among them."""
+        return [sent["request"]["url"] for sent in self.heard("Network.requestWillBeSent")]
+
+    @property
+    def errors(self):
+        """Exceptions, and what the browser has complained of, such as a breach of the page's policy."""
+        return self.heard("Runtime.exceptionThrown") + self.heard("Log.entryAdded")
+
+    def _receive(self):
+        while b"\0" not in self._unread:
+            self._unread += (data := self._process.stdout.read1())
+            assert data, "Chromium has ended"
+        text, _, self._unread = self._unread.partition(b"\0")
+        message = json.loads(text)
+        if "method" in message:
+            self.events.append(message)
+        return message
