@@ -5,6 +5,7 @@ from decimal import Decimal
 from random import Random
 
 from planlang_client.sdk import Client
+from planlang_kernel.store.schema import read_version
 from tests.interpreter.conftest import CONFIG, Studio
 from tests.support import model
 
@@ -70,6 +71,7 @@ def test_added_and_reordered_rows_cost_only_the_new_ones(studio, tmp_path):
         assert (replayed.value, replayed.run.quote.estimate.to_pay) == (grown.value, 0)
         assert run(elsewhere, [*numbers, 99], allow=0).run.status == "paused"
         assert client.prune_ledger(0).answers == 0
+        assert read_version(tmp_path / "home" / "store.sqlite")  # The next kernel would find it sound.
     assert sent(studio) == []
 
 

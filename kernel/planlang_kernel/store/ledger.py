@@ -44,7 +44,7 @@ def add(db: Connection, entry: Entry, replicate: int | None) -> int:
     """The replicate of an imported answer is not known."""
     answer_id = db.execute(_INSERT, (*entry, replicate, time.time())).lastrowid or 0
     if entry.items:
-        rows = ((item, answer_id) for item in entry.items.split())
+        rows = ((answer_id, item) for item in entry.items.split())
         db.executemany("INSERT OR IGNORE INTO answer_items VALUES (?, ?)", rows)
     return answer_id
 

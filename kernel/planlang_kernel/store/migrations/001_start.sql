@@ -35,9 +35,10 @@ CREATE TABLE answers (
 );
 CREATE INDEX answers_by_key ON answers (key);
 
+-- SQLite 3.40's integrity check fails a table without rowids whose key has its columns in another order.
 CREATE TABLE answer_items (
-    item TEXT NOT NULL,
     answer INTEGER NOT NULL REFERENCES answers ON DELETE CASCADE,
+    item TEXT NOT NULL,
     PRIMARY KEY (answer, item)
 ) WITHOUT ROWID;
 CREATE INDEX answer_items_by_item ON answer_items (item);
