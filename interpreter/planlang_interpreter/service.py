@@ -18,6 +18,7 @@ from planlang_interpreter.kernel_link.client import Kernel
 from planlang_interpreter.planning import gate
 from planlang_interpreter.planning.assessment import assess, diagnostics_of
 from planlang_interpreter.planning.bounds import cost_message
+from planlang_interpreter.planning.measurements import put_measurement
 from planlang_interpreter.planning.scene import context_of, load_scene
 from planlang_interpreter.planning.scout import fact_sheet
 from planlang_interpreter.runs import permissions
@@ -79,7 +80,13 @@ class InterpreterService(InterpreterServicer):
 
     async def Scout(self, request: api.ScoutRequest, context: Context) -> api.ScoutResponse:
         scene = await self._scene(Order(work_id=request.work_id, budget=request.budget))
-        return api.ScoutResponse(fact_sheet=fact_sheet(scene))
+        return api.ScoutResponse(fact_sheet=await fact_sheet(self._kernel, scene))
+
+    async def PutMeasurement(
+        self, request: api.PutMeasurementRequest, context: Context
+    ) -> api.PutMeasurementResponse:
+        await put_measurement(self._kernel, request.role, request.text)
+        return api.PutMeasurementResponse()
 
     async def Check(self, request: api.CheckRequest, context: Context) -> api.CheckResponse:
         known = context_of(await self._scene(request.order))

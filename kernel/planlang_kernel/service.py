@@ -167,6 +167,12 @@ class KernelService(KernelServicer):
             worth[name] = max(price, worth.get(name, price))
         return pb.AppraiseLedgerResponse(worth=amount_text(sum(worth.values(), Decimal(0))))
 
+    async def StoreObservation(
+        self, request: pb.StoreObservationRequest, context: Context
+    ) -> pb.StoreObservationResponse:
+        await self._store.write(observations.add, None, request.observation)
+        return pb.StoreObservationResponse()
+
     async def LoadObservations(
         self, request: pb.LoadObservationsRequest, context: Context
     ) -> pb.LoadObservationsResponse:

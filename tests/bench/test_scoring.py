@@ -136,8 +136,11 @@ def test_intervals_are_those_of_a_share_and_widen_when_runs_disagree():
     bugs = tuple(bug(str(n)) for n in range(100))
 
     def run(found):
-        return Score(bugs, frozenset(map(str, range(found))), (Finding("b.py", "", 1),) * found)
+        return Score(
+            bugs, frozenset(map(str, range(found))), tuple(Finding("b.py", f"f{n}", 1) for n in range(found))
+        )
 
     for interval in (recall_interval([run(50)]), precision_interval([run(50)])):
-        assert (interval.low, interval.high) == pytest.approx((0.4, 0.6), abs=0.015)
+        assert (interval.low, interval.high) == pytest.approx((0.405, 0.595), abs=0.02)
+    assert precision_interval([run(50)] * 3).high > 0.57, "runs that repeat each other add no certainty"
     assert recall_interval([run(20), run(80)]).low < 0.25

@@ -149,7 +149,7 @@ def test_a_client_is_told_what_it_lacks(server, tmp_path, monkeypatch):
 def test_a_planner_cannot_approve_or_touch_the_ledger(channel, holder):
     assert methods_refused(channel, "ann", grpc.StatusCode.PERMISSION_DENIED) == {
         *("Approve", "Refuse", "Resume"),
-        *("GetLedgerStats", "ExportLedger", "ImportLedger", "PruneLedger"),
+        *("GetLedgerStats", "ExportLedger", "ImportLedger", "PruneLedger", "PutMeasurement"),
     }
     for approval in ({"approve": True}, {"allow": 5}):
         with pytest.raises(InputError, match="can't approve"):

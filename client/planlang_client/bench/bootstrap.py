@@ -4,11 +4,13 @@ import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from planlang_client.bench.key import Bug
-from planlang_client.bench.scoring import Score
+from planlang_client.bench.scoring import Place, Score, place_of
 
 RESAMPLES = 2000
 _TAIL = 0.025
+
+Tally = tuple[int, int]
+"""Bugs found, and false places."""
 
 
 @dataclass(frozen=True)
@@ -17,9 +19,32 @@ class Interval:
     high: float
 
 
-def interval(resample: Callable[[random.Random], float | None], seed: int = 0) -> Interval | None:
+class Draws:
+    """Runs meet the same bugs and much the same false places, so those are drawn once for all runs."""
+
+    def __init__(self, runs: Sequence[Score]) -> None:
+        self._found = [run.found for run in runs]
+        self._false = [set(map(place_of, run.false)) for run in runs]
+        self.bugs = [bug.id for bug in runs[0].bugs]
+        self.places = sorted(set().union(*self._false))
+
+    def resampled(self, dice: random.Random) -> tuple[list[str], list[Place]]:
+        """The number of bugs is fixed, but that of false places is not: it is drawn as a Poisson count."""
+        count, time = 0, dice.expovariate(1)
+        while time < len(self.places):
+            count, time = count + 1, time + dice.expovariate(1)
+        return dice.choices(self.bugs, k=len(self.bugs)), dice.choices(self.places, k=count)
+
+    def tally(self, runs: Sequence[int], bugs: Sequence[str], places: Sequence[Place]) -> Tally:
+        return (
+            sum(sum(map(self._found[run].__contains__, bugs)) for run in runs),
+            sum(sum(map(self._false[run].__contains__, places)) for run in runs),
+        )
+
+
+def interval(resample: Callable[[random.Random], float | None]) -> Interval | None:
     """The middle 95% of a statistic. `resample` draws the data anew, and gives None if it has no value."""
-    dice = random.Random(seed)
+    dice = random.Random(0)
     values = sorted(value for _ in range(RESAMPLES) if (value := resample(dice)) is not None)
     if not values:
         return None
@@ -27,26 +52,24 @@ def interval(resample: Callable[[random.Random], float | None], seed: int = 0) -
     return Interval(values[cut], values[-1 - cut])
 
 
-def resampled_recall(dice: random.Random, runs: Sequence[Score], bugs: Sequence[Bug]) -> float:
-    """Mean recall on `bugs`, with the runs drawn anew. Give two designs the same bugs to pair them."""
-    drawn = dice.choices(runs, k=len(runs))
-    return sum(bug.id in run.found for run in drawn for bug in bugs) / (len(drawn) * len(bugs))
-
-
-def recall_interval(runs: Sequence[Score], seed: int = 0) -> Interval | None:
+def recall_interval(runs: Sequence[Score]) -> Interval | None:
     """Of the mean recall of runs on one benchmark."""
-    bugs = runs[0].bugs
-    return interval(lambda dice: resampled_recall(dice, runs, dice.choices(bugs, k=len(bugs))), seed)
+    draws = Draws(runs)
+
+    def resample(dice: random.Random) -> float:
+        drawn = dice.choices(range(len(runs)), k=len(runs))
+        found, _ = draws.tally(drawn, dice.choices(draws.bugs, k=len(draws.bugs)), ())
+        return found / (len(runs) * len(draws.bugs))
+
+    return interval(resample)
 
 
-def precision_interval(runs: Sequence[Score], seed: int = 0) -> Interval | None:
-    """Of the runs' pooled precision. Each drawn run's bugs and false places are drawn anew."""
+def precision_interval(runs: Sequence[Score]) -> Interval | None:
+    """Of the runs' pooled precision."""
+    draws = Draws(runs)
 
     def resample(dice: random.Random) -> float | None:
-        drawn: list[bool] = []
-        for run in dice.choices(runs, k=len(runs)):
-            counted = [True] * len(run.found) + [False] * len(run.false)
-            drawn += dice.choices(counted, k=len(counted))
-        return sum(drawn) / len(drawn) if drawn else None
+        found, false = draws.tally(dice.choices(range(len(runs)), k=len(runs)), *draws.resampled(dice))
+        return found / (found + false) if found + false else None
 
-    return interval(resample, seed)
+    return interval(resample)

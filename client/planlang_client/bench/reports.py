@@ -53,7 +53,7 @@ def score_record(key: Key, audit: Audit) -> Record:
             "bugs": len(part.bugs),
             "found": len(part.found),
             "recall": part.recall,
-            "recall_interval": _pair(recall_interval([part])),
+            "recall_interval": pair(recall_interval([part])),
             "lost": {loss.value: lost[loss] for loss in Loss},
         }
 
@@ -62,7 +62,7 @@ def score_record(key: Key, audit: Audit) -> Record:
         **recall(scored),
         "false": len(scored.false),
         "precision": scored.precision,
-        "precision_interval": _pair(precision_interval([scored])),
+        "precision_interval": pair(precision_interval([scored])),
         "kinds": {kind: recall(scored.of_kind(kind)) for kind in sorted({bug.operator for bug in key.bugs})},
         "missed": [
             {**{name: getattr(bug, name) for name in places}, "lost": losses[bug.id].value}
@@ -75,12 +75,12 @@ def score_record(key: Key, audit: Audit) -> Record:
 
 def score_lines(record: Record) -> Iterator[Text]:
     found = f"{record['found']} of {count(record['bugs'], 'bug')}"
-    yield line(("Recall     ", "bold"), _estimate(record, "recall"), f"  {found}")
+    yield line(("Recall     ", "bold"), estimate_text(record, "recall"), f"  {found}")
     if record["precision"] is None:
         yield line(("Precision  ", "bold"), "none: there are no findings")
     else:
         false = f"{record['found']} true, {record['false']} false"
-        yield line(("Precision  ", "bold"), _estimate(record, "precision"), f"  {false}")
+        yield line(("Precision  ", "bold"), estimate_text(record, "precision"), f"  {false}")
     yield line(("In brackets: 95% bootstrap intervals.", "dim"))
 
     yield heading("By kind")
@@ -89,7 +89,7 @@ def score_lines(record: Record) -> Iterator[Text]:
         (
             kind,
             f"{part['found']}/{part['bugs']}",
-            _estimate(part, "recall"),
+            estimate_text(part, "recall"),
             *(str(part["lost"][n]) for n in losses),
         )
         for kind, part in [*record["kinds"].items(), ("all", record)]
@@ -105,10 +105,10 @@ def score_lines(record: Record) -> Iterator[Text]:
         yield from table(("bug", "lost", "kind", "place"), missed, indent=2)
 
 
-def _pair(interval: Interval | None) -> list[float] | None:
+def pair(interval: Interval | None) -> list[float] | None:
     return [interval.low, interval.high] if interval else None
 
 
-def _estimate(record: Record, name: str) -> str:
+def estimate_text(record: Record, name: str) -> str:
     low, high = record[f"{name}_interval"]
     return f"{record[name]:.2f} [{low:.2f}, {high:.2f}]"

@@ -1,13 +1,15 @@
 """Which findings count. Nothing here reads a file or calls a service."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from planlang_client.bench.key import Bug, Key
 
 NEAR_LINES = 5
 _BLOCK_LINES = 10
+
+Place = tuple[str, str, int]
 
 
 @dataclass(frozen=True, order=True)
@@ -31,9 +33,7 @@ class Score:
 
     @property
     def precision(self) -> float | None:
-        """None without findings."""
-        counted = len(self.found) + len(self.false)
-        return len(self.found) / counted if counted else None
+        return pooled_precision([self])
 
     def of_kind(self, operator: str) -> "Score":
         """For recall only, since a false finding has no kind."""
@@ -43,13 +43,19 @@ class Score:
 
 def score(key: Key, findings: Iterable[Finding]) -> Score:
     found: set[str] = set()
-    false: dict[tuple[str, str, int], Finding] = {}
+    false: dict[Place, Finding] = {}
     for finding in sorted(Finding(key.path_meant(f.path), _bare(f.function), f.line) for f in findings):
         if bug := _nearest(key, finding):
             found.add(bug.id)
         else:
-            false.setdefault(_place(finding), finding)
+            false.setdefault(place_of(finding), finding)
     return Score(key.bugs, frozenset(found), tuple(false.values()))
+
+
+def pooled_precision(runs: Sequence[Score]) -> float | None:
+    """None without findings."""
+    found, false = sum(len(run.found) for run in runs), sum(len(run.false) for run in runs)
+    return found / (found + false) if found + false else None
 
 
 def _nearest(key: Key, finding: Finding) -> Bug | None:
@@ -69,6 +75,6 @@ def _bare(function: str) -> str:
     return names[-1] if names else ""
 
 
-def _place(finding: Finding) -> tuple[str, str, int]:
+def place_of(finding: Finding) -> Place:
     """As in a plan's `dedupe`: the file and function, or else the file and a ten-line block."""
     return finding.path, finding.function, 0 if finding.function else (finding.line - 1) // _BLOCK_LINES

@@ -121,6 +121,11 @@ class Client:
                 rpc.ScoutRequest(work_id=work_id, budget=wire.amount_field(budget))
             ).fact_sheet
 
+    def put_measurement(self, role: str, text: str) -> None:
+        """Adds to the fact sheet what that role's model was measured to do. Empty text withdraws it."""
+        with self._errors():
+            self._stub.PutMeasurement(rpc.PutMeasurementRequest(role=role, text=text))
+
     def check(self, order: types.Order, *, work_known: bool = True, args_known: bool = True) -> types.Checked:
         """The diagnostics, floor and ceiling of the order's plan. Nothing runs."""
         request = rpc.CheckRequest(

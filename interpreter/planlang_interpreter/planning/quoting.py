@@ -36,7 +36,7 @@ class Quoting:
             quote = await self._assess(kept.plan, PlanOrigin.PLAN_ORIGIN_KEPT if by_lead else kept.origin)
             return self._drive.set_quote(quote, "")
 
-        facts = self._order.fact_sheet or fact_sheet(self._scene)
+        facts = self._order.fact_sheet or await fact_sheet(self._kernel, self._scene)
         quote, answered = await self._from_lead(facts)
         quote.fact_sheet = facts
         keep = answered and not refusal(quote, self._scene, Decimal(0))

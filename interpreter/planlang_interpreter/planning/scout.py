@@ -9,6 +9,8 @@ from pathlib import PurePosixPath
 from planlang.prices import NOMINAL_INPUT_TOKENS, NOMINAL_OUTPUT_TOKENS
 from planlang.work import Folder, Table
 from planlang.work.tokens import size_of, tokens_in
+from planlang_interpreter.kernel_link.client import Kernel
+from planlang_interpreter.planning.measurements import measurements
 from planlang_interpreter.planning.scene import worker_limit
 from planlang_interpreter.text import clip
 from planlang_interpreter.words.family import Scene
@@ -16,13 +18,16 @@ from planlang_interpreter.words.files.reading import shards
 from planlang_proto.amounts import amount_text, call_price
 from planlang_proto.v1.settings_pb2 import Model
 
-_SHARD_SIZES = (4000, 8000, 12000, 20000, 40000)
+_SHARD_SIZES = (4000, 12000, 20000, 40000, 100_000)
 _LISTED = 6
 _LISTED_COLUMNS = 40
 
 
-def fact_sheet(scene: Scene) -> str:
-    return "\n".join([*_work(scene), *_models(scene), *_limits(scene)])
+async def fact_sheet(kernel: Kernel, scene: Scene) -> str:
+    # What is measured is the finding of bugs, which only a folder can hold.
+    measured = await measurements(kernel, scene.settings) if isinstance(scene.work, Folder) else {}
+    said = [f"Measured of `{role}`: {text}" for role, text in measured.items()]
+    return "\n".join([*_work(scene), *_models(scene), *said, *_limits(scene)])
 
 
 def _work(scene: Scene) -> Iterator[str]:

@@ -17,7 +17,7 @@ _NEWEST = """
 """
 
 
-def add(db: Connection, hold: Hold, seen: Observation) -> None:
+def add(db: Connection, hold: Hold | None, seen: Observation) -> None:
     db.execute(_ADD, (seen.endpoint_identity, seen.model, seen.kind, seen.answer_id, seen.json, time.time()))
 
 

@@ -55,6 +55,11 @@ class InterpreterStub:
                 request_serializer=planlang__proto_dot_v1_dot_interpreter__pb2.ScoutRequest.SerializeToString,
                 response_deserializer=planlang__proto_dot_v1_dot_interpreter__pb2.ScoutResponse.FromString,
                 _registered_method=True)
+        self.PutMeasurement = channel.unary_unary(
+                '/planlang_proto.v1.Interpreter/PutMeasurement',
+                request_serializer=planlang__proto_dot_v1_dot_interpreter__pb2.PutMeasurementRequest.SerializeToString,
+                response_deserializer=planlang__proto_dot_v1_dot_interpreter__pb2.PutMeasurementResponse.FromString,
+                _registered_method=True)
         self.Check = channel.unary_unary(
                 '/planlang_proto.v1.Interpreter/Check',
                 request_serializer=planlang__proto_dot_v1_dot_interpreter__pb2.CheckRequest.SerializeToString,
@@ -179,6 +184,13 @@ class InterpreterServicer:
 
     def Scout(self, request, context):
         """The fact sheet: what a lead needs to know of the work, without reading it.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
+    def PutMeasurement(self, request, context):
+        """Adds to the fact sheet what a role's model was measured to do, in place of any earlier measurement.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')
@@ -340,6 +352,11 @@ def add_InterpreterServicer_to_server(servicer, server):
                     servicer.Scout,
                     request_deserializer=planlang__proto_dot_v1_dot_interpreter__pb2.ScoutRequest.FromString,
                     response_serializer=planlang__proto_dot_v1_dot_interpreter__pb2.ScoutResponse.SerializeToString,
+            ),
+            'PutMeasurement': grpc.unary_unary_rpc_method_handler(
+                    servicer.PutMeasurement,
+                    request_deserializer=planlang__proto_dot_v1_dot_interpreter__pb2.PutMeasurementRequest.FromString,
+                    response_serializer=planlang__proto_dot_v1_dot_interpreter__pb2.PutMeasurementResponse.SerializeToString,
             ),
             'Check': grpc.unary_unary_rpc_method_handler(
                     servicer.Check,
@@ -546,6 +563,33 @@ class Interpreter:
             '/planlang_proto.v1.Interpreter/Scout',
             planlang__proto_dot_v1_dot_interpreter__pb2.ScoutRequest.SerializeToString,
             planlang__proto_dot_v1_dot_interpreter__pb2.ScoutResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def PutMeasurement(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planlang_proto.v1.Interpreter/PutMeasurement',
+            planlang__proto_dot_v1_dot_interpreter__pb2.PutMeasurementRequest.SerializeToString,
+            planlang__proto_dot_v1_dot_interpreter__pb2.PutMeasurementResponse.FromString,
             options,
             channel_credentials,
             insecure,

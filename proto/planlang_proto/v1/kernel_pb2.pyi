@@ -1434,6 +1434,41 @@ class AppraiseLedgerResponse(_message.Message):
 Global___AppraiseLedgerResponse: _TypeAlias = AppraiseLedgerResponse  # noqa: Y015
 
 @_typing.final
+class StoreObservationRequest(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    OBSERVATION_FIELD_NUMBER: _builtins.int
+    @_builtins.property
+    def observation(self) -> Global___Observation: ...
+    def __init__(
+        self,
+        *,
+        observation: Global___Observation | None = ...,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _typing.Literal["observation", b"observation"]  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["observation", b"observation"]  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StoreObservationRequest: _TypeAlias = StoreObservationRequest  # noqa: Y015
+
+@_typing.final
+class StoreObservationResponse(_message.Message):
+    DESCRIPTOR: _descriptor.Descriptor
+
+    def __init__(
+        self,
+    ) -> None: ...
+    _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+    _ClearFieldArgType: _TypeAlias = _Never  # noqa: Y015
+    def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+    def WhichOneof(self, oneof_group: _Never) -> None: ...
+
+Global___StoreObservationResponse: _TypeAlias = StoreObservationResponse  # noqa: Y015
+
+@_typing.final
 class LoadObservationsRequest(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 

@@ -120,6 +120,11 @@ class KernelStub:
                 request_serializer=planlang__proto_dot_v1_dot_kernel__pb2.AppraiseLedgerRequest.SerializeToString,
                 response_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.AppraiseLedgerResponse.FromString,
                 _registered_method=True)
+        self.StoreObservation = channel.unary_unary(
+                '/planlang_proto.v1.Kernel/StoreObservation',
+                request_serializer=planlang__proto_dot_v1_dot_kernel__pb2.StoreObservationRequest.SerializeToString,
+                response_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.StoreObservationResponse.FromString,
+                _registered_method=True)
         self.LoadObservations = channel.unary_unary(
                 '/planlang_proto.v1.Kernel/LoadObservations',
                 request_serializer=planlang__proto_dot_v1_dot_kernel__pb2.LoadObservationsRequest.SerializeToString,
@@ -275,6 +280,13 @@ class KernelServicer:
         context.set_details('Method not implemented!')
         raise NotImplementedError('Method not implemented!')
 
+    def StoreObservation(self, request, context):
+        """Stores an observation that belongs to no run.
+        """
+        context.set_code(grpc.StatusCode.UNIMPLEMENTED)
+        context.set_details('Method not implemented!')
+        raise NotImplementedError('Method not implemented!')
+
     def LoadObservations(self, request, context):
         """The newest observations of one model.
         """
@@ -404,6 +416,11 @@ def add_KernelServicer_to_server(servicer, server):
                     servicer.AppraiseLedger,
                     request_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.AppraiseLedgerRequest.FromString,
                     response_serializer=planlang__proto_dot_v1_dot_kernel__pb2.AppraiseLedgerResponse.SerializeToString,
+            ),
+            'StoreObservation': grpc.unary_unary_rpc_method_handler(
+                    servicer.StoreObservation,
+                    request_deserializer=planlang__proto_dot_v1_dot_kernel__pb2.StoreObservationRequest.FromString,
+                    response_serializer=planlang__proto_dot_v1_dot_kernel__pb2.StoreObservationResponse.SerializeToString,
             ),
             'LoadObservations': grpc.unary_unary_rpc_method_handler(
                     servicer.LoadObservations,
@@ -896,6 +913,33 @@ class Kernel:
             '/planlang_proto.v1.Kernel/AppraiseLedger',
             planlang__proto_dot_v1_dot_kernel__pb2.AppraiseLedgerRequest.SerializeToString,
             planlang__proto_dot_v1_dot_kernel__pb2.AppraiseLedgerResponse.FromString,
+            options,
+            channel_credentials,
+            insecure,
+            call_credentials,
+            compression,
+            wait_for_ready,
+            timeout,
+            metadata,
+            _registered_method=True)
+
+    @staticmethod
+    def StoreObservation(request,
+            target,
+            options=(),
+            channel_credentials=None,
+            call_credentials=None,
+            insecure=False,
+            compression=None,
+            wait_for_ready=None,
+            timeout=None,
+            metadata=None):
+        return grpc.experimental.unary_unary(
+            request,
+            target,
+            '/planlang_proto.v1.Kernel/StoreObservation',
+            planlang__proto_dot_v1_dot_kernel__pb2.StoreObservationRequest.SerializeToString,
+            planlang__proto_dot_v1_dot_kernel__pb2.StoreObservationResponse.FromString,
             options,
             channel_credentials,
             insecure,

@@ -67,6 +67,8 @@ class KernelStub:
     """The ledger's answers to questions about any of these items. Nothing is sent or written."""
     AppraiseLedger: _grpc.UnaryUnaryMultiCallable[_kernel_pb2.AppraiseLedgerRequest, _kernel_pb2.AppraiseLedgerResponse]
     """What all the ledger's answers of some models would cost today."""
+    StoreObservation: _grpc.UnaryUnaryMultiCallable[_kernel_pb2.StoreObservationRequest, _kernel_pb2.StoreObservationResponse]
+    """Stores an observation that belongs to no run."""
     LoadObservations: _grpc.UnaryUnaryMultiCallable[_kernel_pb2.LoadObservationsRequest, _kernel_pb2.LoadObservationsResponse]
     """The newest observations of one model."""
     LoadKeptPlan: _grpc.UnaryUnaryMultiCallable[_kernel_pb2.LoadKeptPlanRequest, _kernel_pb2.LoadKeptPlanResponse]
@@ -119,6 +121,8 @@ class KernelAsyncStub(KernelStub):
     """The ledger's answers to questions about any of these items. Nothing is sent or written."""
     AppraiseLedger: _aio.UnaryUnaryMultiCallable[_kernel_pb2.AppraiseLedgerRequest, _kernel_pb2.AppraiseLedgerResponse]  # type: ignore[assignment]
     """What all the ledger's answers of some models would cost today."""
+    StoreObservation: _aio.UnaryUnaryMultiCallable[_kernel_pb2.StoreObservationRequest, _kernel_pb2.StoreObservationResponse]  # type: ignore[assignment]
+    """Stores an observation that belongs to no run."""
     LoadObservations: _aio.UnaryUnaryMultiCallable[_kernel_pb2.LoadObservationsRequest, _kernel_pb2.LoadObservationsResponse]  # type: ignore[assignment]
     """The newest observations of one model."""
     LoadKeptPlan: _aio.UnaryUnaryMultiCallable[_kernel_pb2.LoadKeptPlanRequest, _kernel_pb2.LoadKeptPlanResponse]  # type: ignore[assignment]
@@ -270,6 +274,14 @@ class KernelServicer(metaclass=_abc_1.ABCMeta):
         context: _ServicerContext,
     ) -> _typing.Union[_kernel_pb2.AppraiseLedgerResponse, _abc.Awaitable[_kernel_pb2.AppraiseLedgerResponse]]:
         """What all the ledger's answers of some models would cost today."""
+
+    @_abc_1.abstractmethod
+    def StoreObservation(
+        self,
+        request: _kernel_pb2.StoreObservationRequest,
+        context: _ServicerContext,
+    ) -> _typing.Union[_kernel_pb2.StoreObservationResponse, _abc.Awaitable[_kernel_pb2.StoreObservationResponse]]:
+        """Stores an observation that belongs to no run."""
 
     @_abc_1.abstractmethod
     def LoadObservations(

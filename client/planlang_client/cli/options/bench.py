@@ -3,7 +3,7 @@
 from typing import Any
 
 from planlang_client.cli.options import values
-from planlang_client.cli.options.common import add_command, shared_options
+from planlang_client.cli.options.common import add_command, budget_option, exec_options, shared_options
 
 
 def add_commands(commands: Any) -> None:
@@ -13,6 +13,7 @@ def add_commands(commands: Any) -> None:
     actions = bench.add_subparsers(title="commands", metavar="COMMAND", required=True)
     _add_build(actions)
     _add_score(actions)
+    _add_compare(actions)
 
 
 def _add_build(actions: Any) -> None:
@@ -56,4 +57,43 @@ def _add_score(actions: Any) -> None:
         type=values.path,
         metavar="RUN_OR_FILE",
         help="a run's id, a file with its --json output, or a JSON list of findings",
+    )
+
+
+def _add_compare(actions: Any) -> None:
+    compare = add_command(
+        actions, "compare", "bench_compare.compare", "Run designs side by side, and compare recall and cost"
+    )
+    compare.add_argument(
+        "benchmark", type=values.path, metavar="DIR", help="a folder that `bench build` wrote"
+    )
+    compare.add_argument(
+        "--designs",
+        type=lambda text: [name.strip() for name in values.name(text).split(",")],
+        metavar="NAME,...",
+        help="such as builtin,C, or the groups main, ablations, sweep and passes (default: all)",
+    )
+    compare.add_argument(
+        "--plan", type=values.path, action="append", default=[], metavar="FILE", help="add a plan of your own"
+    )
+    compare.add_argument(
+        "--runs",
+        type=values.whole_number(1),
+        metavar="N",
+        help="independent runs of each design (default: 3)",
+    )
+    budget_option(compare)
+    compare.add_argument(
+        "--run-budget", type=values.amount, metavar="N", help="the budget of each run, with the same default"
+    )
+    compare.add_argument("--yes", "-y", action="store_true", help="approve up to the budget")
+    exec_options(compare, "let workers run the library's code")
+    source = compare.add_mutually_exclusive_group()
+    source.add_argument("--simulate", choices=("qwen", "claude"), help="use a simulated model, for free")
+    source.add_argument("--from-recording", type=values.path, metavar="FILE", help="replay a comparison")
+    source.add_argument(
+        "--save-recording",
+        type=values.path,
+        metavar="FILE",
+        help="write the answers, without the code they quote",
     )

@@ -1,0 +1,45 @@
+"""What each role's model was measured to do on a benchmark. The kernel keeps it as an observation."""
+
+import json
+
+from planlang_interpreter.kernel_link.client import Kernel
+from planlang_interpreter.workers.observations import mark
+from planlang_proto.errors import invalid
+from planlang_proto.v1.kernel_pb2 import LoadObservationsRequest, Observation, StoreObservationRequest
+from planlang_proto.v1.settings_pb2 import Model, Settings
+
+_LONGEST = 500
+
+
+async def put_measurement(kernel: Kernel, role: str, text: str) -> None:
+    models = (await kernel.settings()).models
+    if role not in models:
+        raise invalid("NO_SUCH_ROLE", f"no model is configured for the role {role[:60]!r}")
+    if len(text) > _LONGEST or not text.isprintable():
+        raise invalid("BAD_MEASUREMENT", f"a measurement is one line of at most {_LONGEST} characters")
+    model = models[role]
+    observation = Observation(
+        endpoint_identity=model.endpoint_identity,
+        model=model.name,
+        kind=_kind(role, model),
+        json=json.dumps(text),
+    )
+    await kernel.stub.StoreObservation(StoreObservationRequest(observation=observation))
+
+
+async def measurements(kernel: Kernel, settings: Settings) -> dict[str, str]:
+    """The newest, by role."""
+    measured = {}
+    for role, model in sorted(settings.models.items()):
+        request = LoadObservationsRequest(
+            endpoint_identity=model.endpoint_identity, model=model.name, kinds=[_kind(role, model)], most=1
+        )
+        for observation in (await kernel.stub.LoadObservations(request)).observations:
+            if text := json.loads(observation.json):
+                measured[role] = text
+    return measured
+
+
+def _kind(role: str, model: Model) -> str:
+    """Parameters count, since a model with thinking on is another model."""
+    return f"measured {role} {mark(model.params_json)}"
