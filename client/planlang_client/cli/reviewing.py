@@ -1,0 +1,72 @@
+"""`review`."""
+
+from argparse import Namespace
+from dataclasses import asdict
+
+from planlang_client.cli.exits import Exit
+from planlang_client.cli.outcome import conclude, tell_status
+from planlang_client.cli.screen import Screen
+from planlang_client.cli.session import Session
+from planlang_client.cli.starting import job_order, start
+from planlang_client.errors import InputError
+from planlang_client.jobs.review import matrix
+from planlang_client.readers.checklist import read_checklist
+from planlang_client.readers.documents import read_documents
+from planlang_client.readers.text import path_name
+from planlang_client.reports.lines import line, paths_by_reason
+from planlang_client.reports.records import run_record
+from planlang_client.reports.result import gap_lines
+from planlang_client.reports.review import COLUMNS, Cell, review_lines, row_of
+from planlang_client.reports.wording import count
+from planlang_client.sdk import Run
+from planlang_client.writers.table import check_table_path, write_table
+
+
+def review(options: Namespace, screen: Screen) -> Exit:
+    if options.out.resolve() in (options.checklist.resolve(), options.work.resolve()):
+        raise InputError("BAD_USAGE", f"--out would replace {path_name(options.out)}, which is an input")
+    check_table_path(options.out)
+    checklist = read_checklist(options.checklist)
+    screen.tell(
+        [
+            line(
+                ("Checklist", "bold"),
+                f"  {path_name(options.checklist)}: {count(len(checklist.checks), 'check')}",
+            )
+        ]
+    )
+    screen.tell(paths_by_reason({place: f"skipped ({why})" for place, why in checklist.skipped.items()}))
+    documents = read_documents(options.work, {options.checklist: "the checklist", options.out: "the output"})
+    screen.tell(
+        paths_by_reason({name: f"read in part ({gap})" for name, gap in documents.gaps.items()}, "yellow")
+    )
+    order, plan_path = job_order(options, "review", {"checks": checklist.checks, "gaps": documents.gaps})
+    cells: list[Cell] = []
+
+    def finish(session: Session, run: Run) -> None:
+        if run.status not in ("completed", "partial"):
+            return conclude(session, run)
+        result = session.client.get_result(run.id)
+        cells.extend(matrix(documents, checklist.checks, result))
+        write_table(options.out, COLUMNS, (row_of(cell, run.id) for cell in cells))
+        screen.result(
+            run_record(run, result) | {"cells": [asdict(cell) for cell in cells]},
+            [*review_lines(cells, checklist.checks), *gap_lines(result)],
+        )
+        screen.tell([line(), f"Wrote {path_name(options.out)}: {count(len(cells), 'row')}."])
+        return tell_status(session, run, result)
+
+    outcome = start(
+        options,
+        screen,
+        order,
+        plan_path,
+        lambda _: documents.work,
+        dry_run=options.dry_run,
+        finish=finish,
+        output=options.out,
+    )
+    # A document that could not be uploaded is no part of the run, which may well be complete.
+    return (
+        Exit.PARTIAL if outcome == Exit.DONE and any(cell.verdict == "error" for cell in cells) else outcome
+    )
