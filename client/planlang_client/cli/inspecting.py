@@ -8,6 +8,7 @@ from pathlib import Path
 from planlang_client.cli.exits import BY_STATUS, Exit
 from planlang_client.cli.following import follow, lost
 from planlang_client.cli.outcome import conclude, excerpts_for, print_result, tell_next_steps, tell_status
+from planlang_client.cli.row_sources import workers_behind
 from planlang_client.cli.screen import Screen, json_line
 from planlang_client.cli.session import Session, connect
 from planlang_client.errors import UnavailableError
@@ -42,8 +43,10 @@ def show(options: Namespace, screen: Screen) -> Exit:
     with connect(options, screen, spends=False) as session:
         run = session.client.get_run(options.run)
         if options.thread:
-            thread = session.client.get_thread(run.id, options.thread)
-            screen.result({"run_id": run.id, "unit": run.unit, **asdict(thread)}, thread_lines(thread, run))
+            _show_thread(session, run, options.thread)
+        elif options.row:
+            for owner, worker_id in workers_behind(session, run, options.row):
+                _show_thread(session, owner, worker_id)
         elif options.html:
             _write(screen, run, options.html, _page(session, run))
         elif options.events:
@@ -52,6 +55,11 @@ def show(options: Namespace, screen: Screen) -> Exit:
         else:
             _show_details(session, run)
     return Exit.DONE
+
+
+def _show_thread(session: Session, run: Run, worker_id: str) -> None:
+    thread = session.client.get_thread(run.id, worker_id)
+    session.screen.result({"run_id": run.id, "unit": run.unit, **asdict(thread)}, thread_lines(thread, run))
 
 
 def _show_details(session: Session, run: Run) -> None:

@@ -7,24 +7,14 @@ from collections import Counter
 from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
-from typing import Any, NamedTuple
+from typing import Any
 
 from planlang_client.readers.grid import BadLine, Grid
+from planlang_client.readers.layout import SAMPLE_RECORDS, Record, lay_out
+from planlang_client.readers.text import with_line_feeds
 
 _SEPARATORS = ",;\t|"
-_DECLARED = re.compile(r'"?sep=([^"\n])"?[,;\t ]*\n', re.IGNORECASE)
-_SAMPLE_RECORDS = 200
-_MOST_TITLE_LINES = 10
-
-
-class _Record(NamedTuple):
-    line: int
-    cells: list[str]
-    after_gap: bool
-
-    @property
-    def filled(self) -> int:
-        return sum(bool(cell.strip()) for cell in self.cells)
+_DECLARED = re.compile(r'"?sep=([^"\r\n])"?[,;\t ]*(?:\r\n?|\n)', re.IGNORECASE)
 
 
 def read_delimited(text: str, usual: str) -> Grid:
@@ -34,39 +24,38 @@ def read_delimited(text: str, usual: str) -> Grid:
     # The limit is the whole process's.
     limit = csv.field_size_limit(max(len(text), csv.field_size_limit()))
     try:
-        records = _all_records(text, declared[1] if declared else _separator(text, usual))
+        separator = declared[1] if declared else _separator(text, usual)
+        records = _all_records(text, separator)
     finally:
         csv.field_size_limit(limit)
     if not records:
         return Grid([], [], {})
-    start = _header_place(records)
-    header, body = records[start], records[start + 1 :]
-    skipped = {title.line: "above the header" for title in records[:start]}
-    skipped |= {record.line: "repeats the header" for record in body if _repeats(record, header)}
-    body = [record for record in body if record.line not in skipped]
-    columns = _columns(header, body)
+    header, columns, body, skipped = lay_out(records, "line")
     needed = max(columns.values()) + 1
     for record in body:
         if len(record.cells) < needed or any(cell.strip() for cell in record.cells[len(header.cells) :]):
             raise _ragged(record, header)
-    return Grid(list(columns), [[row.cells[place] for place in columns.values()] for row in body], skipped)
+    cells = [[record.cells[place] for place in columns.values()] for record in body]
+    rows = [list(map(with_line_feeds, row)) for row in cells] if "\r" in text else cells
+    reasons = {f"line {line}": why for line, why in skipped.items()}
+    return Grid(list(columns), rows, reasons, cells=cells, separator=separator)
 
 
-def _records(text: str, separator: str, **dialect: Any) -> Iterator[_Record]:
+def _records(text: str, separator: str, **dialect: Any) -> Iterator[Record]:
     """Without the blank ones."""
-    reader = csv.reader(io.StringIO(text), delimiter=separator, **{"strict": True, **dialect})
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, **{"strict": True, **dialect})
     line, after_gap = 1, False
     try:
         for cells in reader:
             if not (blank := not "".join(cells).strip()):
-                yield _Record(line, cells, after_gap)
+                yield Record(line, cells, after_gap)
             line, after_gap = reader.line_num + 1, blank
     except csv.Error:
         cause = 'a quoted cell is not closed where it ends. Write a quote inside such a cell as ""'
         raise BadLine(line, cause) from None
 
 
-def _all_records(text: str, separator: str) -> list[_Record]:
+def _all_records(text: str, separator: str) -> list[Record]:
     first = next((record.cells for record in _records(text, separator, strict=False)), [])
     # A header typed as `id, text` shows that the space belongs to the separator.
     spaced = len(first) > 1 and all(cell.startswith(" ") for cell in first[1:])
@@ -86,7 +75,7 @@ def _separator(text: str, usual: str) -> str:
         widths: list[int] = []
         with suppress(BadLine):
             records = _records(text, separator, strict=False)
-            widths += (len(record.cells) for record in islice(records, _SAMPLE_RECORDS))
+            widths += (len(record.cells) for record in islice(records, SAMPLE_RECORDS))
         width, times = Counter(widths or [1]).most_common(1)[0]
         share = times / len(widths) if width > 1 else 0.001 * (widths[:1] > [1])
         return share, separator == usual, width
@@ -94,40 +83,7 @@ def _separator(text: str, usual: str) -> str:
     return max(_SEPARATORS, key=fit)
 
 
-def _header_place(records: list[_Record]) -> int:
-    """Lines that are plainly narrower than the table may stand above its header."""
-    width = Counter(len(record.cells) for record in records[:_SAMPLE_RECORDS]).most_common(1)[0][0]
-    used = max(record.filled for record in records[:_SAMPLE_RECORDS])
-    for place, record in enumerate(records[: min(_MOST_TITLE_LINES, len(records) - 1)]):
-        if len(record.cells) >= width and record.filled >= min(used, width):
-            above = records[:place]
-            lone = all(title.filled == 1 for title in above) and record.filled > 2
-            set_off = record.after_gap and all(title.filled <= 2 for title in above)
-            return place if lone or set_off else 0
-    return 0
-
-
-def _repeats(record: _Record, header: _Record) -> bool:
-    return len(header.cells) > 1 and record.cells == header.cells
-
-
-def _columns(header: _Record, body: list[_Record]) -> dict[str, int]:
-    """Each column's place, by name. One with no name and no content is left out."""
-    columns: dict[str, int] = {}
-    for place, cell in enumerate(header.cells):
-        name = cell.strip()
-        if name in columns:
-            cause = f"columns {columns[name] + 1} and {place + 1} are both named {name[:60]!r}. Rename one"
-            raise BadLine(header.line, cause)
-        if name:
-            columns[name] = place
-        elif any("".join(record.cells[place : place + 1]).strip() for record in body):
-            cause = f"column {place + 1} has no name. Name it or, if this line is a title, remove the line"
-            raise BadLine(header.line, cause)
-    return columns
-
-
-def _ragged(record: _Record, header: _Record) -> BadLine:
+def _ragged(record: Record, header: Record) -> BadLine:
     have, want = len(record.cells), len(header.cells)
     advice = "Put quotes around a cell that holds the separator or a line break"
     if want == 1:

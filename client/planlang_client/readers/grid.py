@@ -1,13 +1,38 @@
 """What the reader of one table format gives, or raises."""
 
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 
-class Grid(NamedTuple):
+class Typed(NamedTuple):
+    """A spreadsheet's number, date or truth value."""
+
+    value: Any
+    number_format: str
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A table, and what it takes to write its rows back as they were."""
+
     columns: list[str]
     rows: list[list[Any]]
-    skipped: dict[int, str]
-    """Reasons, by line."""
+    """JSON values."""
+    skipped: dict[str, str]
+    """Reasons, by place, such as "line 1"."""
+    cells: list[list[Any]] | None = None
+    """The rows as they were saved, if that differs: with their own line breaks, or `Typed`."""
+    lines: list[str] | None = None
+    """The rows of JSON Lines as they were saved."""
+    separator: str = ","
+    plain_utf8: bool = True
+
+    def only(self, places: Sequence[int]) -> "Grid":
+        def picked(rows: list[Any] | None) -> Any:
+            return rows and [rows[place] for place in places]
+
+        return replace(self, rows=picked(self.rows), cells=picked(self.cells), lines=picked(self.lines))
 
 
 class BadLine(Exception):

@@ -5,6 +5,7 @@ import math
 from typing import Any
 
 from planlang_client.readers.grid import BadLine, Grid
+from planlang_client.readers.text import with_line_feeds
 
 # Keys that differ on every line are data, and would make a table of quadratic size.
 _MAX_COLUMNS = 1000
@@ -12,15 +13,17 @@ _MAX_COLUMNS = 1000
 
 def read_json_lines(text: str) -> Grid:
     columns: dict[str, None] = {}
-    records = []
-    for number, line in enumerate(text.split("\n"), 1):
+    records, lines = [], []
+    for number, line in enumerate(with_line_feeds(text).split("\n"), 1):
         # Files that were joined end to end keep their byte-order marks.
         if line := line.lstrip("\ufeff").strip():
             records.append(record := _record(line, number))
+            lines.append(line)
             columns |= dict.fromkeys(record)
             if len(columns) > _MAX_COLUMNS:
                 raise BadLine(number, f"the lines up to here have more than {_MAX_COLUMNS:,} different keys")
-    return Grid(list(columns), [[record.get(name) for name in columns] for record in records], {})
+    rows = [[record.get(name) for name in columns] for record in records]
+    return Grid(list(columns), rows, {}, lines=lines)
 
 
 def _record(line: str, number: int) -> dict[str, Any]:

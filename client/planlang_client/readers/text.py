@@ -33,15 +33,20 @@ LEGACY_ENCODINGS = (
 
 def decode(data: bytes) -> str | None:
     """The text with "\\n" line ends, or None if the data is binary."""
-    text = _characters(data)
-    if text is None or _has_many_controls(text):
-        return None
-    # DOS editors end a file with Ctrl-Z.
-    return text.removesuffix("\x1a").replace("\r\n", "\n").replace("\r", "\n")
+    text = _text(data)
+    return text and with_line_feeds(text)
+
+
+def with_line_feeds(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     """A file that the user named, such as a plan. It may be a pipe."""
+    return with_line_feeds(text_of(path, read_bytes(path, limit)))
+
+
+def read_bytes(path: Path, limit: int) -> bytes:
     try:
         with path.open("rb") as file:
             data = file.read(limit + 1)
@@ -49,7 +54,12 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
         raise unreadable(path, error) from None
     if len(data) > limit:
         raise InputError("FILE_TOO_LARGE", f"{path} is larger than {limit // 1_000_000} MB")
-    text = decode(data)
+    return data
+
+
+def text_of(path: Path, data: bytes) -> str:
+    """With its own line ends."""
+    text = _text(data)
     if text is None:
         raise InputError("NOT_TEXT", f"{path} is not a text file")
     return text
@@ -65,6 +75,12 @@ def path_name(path: str | Path) -> str:
     """A path as one line of valid text: control characters and bytes that aren't UTF-8 become `\\xNN`."""
     name = os.fsencode(path).decode("utf-8", "backslashreplace")
     return re.sub(r"[\x00-\x1f\x7f]", lambda match: f"\\x{ord(match[0]):02x}", name)
+
+
+def _text(data: bytes) -> str | None:
+    text = _characters(data)
+    # DOS editors end a file with Ctrl-Z.
+    return None if text is None or _has_many_controls(text) else text.removesuffix("\x1a")
 
 
 def _characters(data: bytes) -> str | None:

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from planlang_client.errors import InputError
+from planlang_client.readers.grid import Grid
 from planlang_client.writers.whole import check_writable, replacing
 
 Rows = Iterable[Sequence[Any]]
@@ -16,7 +17,8 @@ Rows = Iterable[Sequence[Any]]
 _SUFFIXES = (".csv", ".tsv", ".jsonl", ".xlsx")
 # A spreadsheet may skip white space before the sign, and take a full-width sign for the plain one.
 _FORMULA = re.compile(r"[\s\x00-\x1f\ufeff]*[-=+@\uff0d\uff1d\uff0b\uff20]")
-# One that expects another separator starts a new cell in the middle of ours.
+_NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
+# A spreadsheet that expects another separator starts a new cell in the middle of ours.
 _INNER_FORMULA = re.compile(r'(?<=[,;\t\r\n])(?=[ "]*(?:=|[-+@][^\s\d]|[-+@][\d.]+[-+*/&|]))')
 
 
@@ -27,36 +29,57 @@ def check_table_path(path: Path) -> None:
     check_writable(path)
 
 
-def write_table(path: Path, columns: Sequence[str], rows: Rows, *, own: int = 0) -> None:
+def write_table(path: Path, columns: Sequence[str], rows: Rows, *, beside: Grid | None = None) -> None:
     """Cells are JSON values. In CSV and TSV, text that a spreadsheet would run gets a `'` before it.
 
-    The first `own` columns are the user's, and are written as they are.
+    `beside` is a table of the user's, with as many rows. Its columns come first, and its cells as they were.
     """
     check_table_path(path)
-    suffix = path.suffix.lower()
+    suffix, own = path.suffix.lower(), beside or Grid([], [], {})
     with replacing(path) as file:
         if suffix == ".xlsx":
             from planlang_client.writers.workbook import write_workbook
 
-            write_workbook(file, columns, rows)
+            joined = ([*kept, *row] for kept, row in _paired(own.cells or own.rows, rows))
+            write_workbook(file, [*own.columns, *columns], joined)
         elif suffix == ".jsonl":
-            _write_json_lines(file, columns, rows)
+            _write_json_lines(file, own, columns, rows)
         else:
-            _write_delimited(file, columns, rows, own, "," if suffix == ".csv" else "\t")
+            _write_delimited(
+                file, own, columns, rows, "\t" if suffix == ".tsv" else own.separator.strip() or ","
+            )
 
 
-def _write_json_lines(file: BinaryIO, columns: Sequence[str], rows: Rows) -> None:
-    for row in rows:
-        text = json.dumps(dict(zip(columns, row, strict=True)), ensure_ascii=False)
-        file.write(text.encode(errors="backslashreplace") + b"\n")
+def _paired(kept: Sequence[Any], rows: Rows) -> Iterable[tuple[Any, Sequence[Any]]]:
+    return zip(kept, rows, strict=True) if kept else (((), row) for row in rows)
 
 
-def _write_delimited(file: BinaryIO, columns: Sequence[str], rows: Rows, own: int, separator: str) -> None:
-    text = io.TextIOWrapper(file, encoding="utf-8", errors="backslashreplace", newline="")
+def _write_json_lines(file: BinaryIO, own: Grid, columns: Sequence[str], rows: Rows) -> None:
+    def line(names: Sequence[str], row: Sequence[Any]) -> str:
+        return json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False)
+
+    # The user's own lines keep their numbers as typed, and lack the keys that they lacked.
+    for kept, row in _paired(own.lines or [line(own.columns, row) for row in own.rows], rows):
+        start = kept[1:-1].strip() if kept else ""
+        text = "{" + start + ", " * bool(start) + line(columns, row)[1:] + "\n"
+        file.write(text.encode(errors="backslashreplace"))
+
+
+def _write_delimited(file: BinaryIO, own: Grid, columns: Sequence[str], rows: Rows, separator: str) -> None:
+    # Without a byte-order mark, a spreadsheet on Windows would take UTF-8 for its own encoding.
+    encoding = "utf-8" if own.plain_utf8 else "utf-8-sig"
+    text = io.TextIOWrapper(file, encoding=encoding, errors="backslashreplace", newline="")
     writer = csv.writer(text, delimiter=separator)
-    for part in ([columns], rows):
-        writer.writerows([*map(_text, row[:own]), *map(_guarded, row[own:])] for row in part)
+    writer.writerow([*own.columns, *map(_guarded, columns)])
+    writer.writerows([*kept, *map(_guarded, row)] for kept, row in _paired(_as_text(own), rows))
     text.detach()
+
+
+def _as_text(grid: Grid) -> list[list[str]]:
+    return [
+        [cell if isinstance(cell, str) else _text(value) for value, cell in zip(values, saved, strict=True)]
+        for values, saved in zip(grid.rows, grid.cells or grid.rows, strict=True)
+    ]
 
 
 def _text(cell: Any) -> str:
@@ -65,6 +88,6 @@ def _text(cell: Any) -> str:
 
 def _guarded(cell: Any) -> str:
     text = _text(cell)
-    if isinstance(cell, int | float):
+    if isinstance(cell, int | float) or _NUMBER.fullmatch(text):
         return text
     return "'" * bool(_FORMULA.match(text)) + _INNER_FORMULA.sub("'", text)

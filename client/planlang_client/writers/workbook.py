@@ -10,6 +10,7 @@ from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 
 from planlang_client.errors import InputError
+from planlang_client.readers.grid import Typed
 
 _MOST_CHARACTERS = 32_767
 _MOST_ROWS = 1_048_576
@@ -32,6 +33,10 @@ def write_workbook(file: BinaryIO, columns: Sequence[str], rows: Iterable[Sequen
 
 
 def _cell(sheet: Any, value: Any, row: int) -> Any:
+    if isinstance(value, Typed):
+        typed = WriteOnlyCell(sheet, value.value)
+        typed.number_format = value.number_format
+        return typed
     if (
         value is None
         or isinstance(value, float)

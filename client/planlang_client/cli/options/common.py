@@ -32,7 +32,10 @@ def shared_options(parser: argparse.ArgumentParser) -> None:
 
 def plan_options(command: argparse.ArgumentParser) -> None:
     command.add_argument(
-        "--work", type=values.path, metavar="PATH", help="a folder, a file, or a .csv, .tsv or .jsonl table"
+        "--work",
+        type=values.path,
+        metavar="PATH",
+        help="a folder, a file, or a .csv, .tsv, .jsonl or .xlsx table",
     )
     command.add_argument(
         "--arg",

@@ -4,7 +4,18 @@ import argparse
 from collections.abc import Sequence
 from typing import Any, NoReturn
 
-from planlang_client.cli.options import audit, bench, history, ledger, plans, repair, review, runs, services
+from planlang_client.cli.options import (
+    audit,
+    bench,
+    history,
+    ledger,
+    plans,
+    repair,
+    review,
+    runs,
+    services,
+    tables,
+)
 from planlang_client.cli.options.common import shared_options
 from planlang_client.errors import InputError
 
@@ -46,6 +57,6 @@ def build_parser() -> argparse.ArgumentParser:
     parser.set_defaults(handler=None, config=None, server=None, token_file=None, ca_file=None)
     shared_options(parser)
     commands = parser.add_subparsers(title="commands", metavar="COMMAND")
-    for group in (audit, review, repair, plans, runs, history, ledger, bench, services):
+    for group in (audit, tables, review, repair, plans, runs, history, ledger, bench, services):
         group.add_commands(commands)
     return parser

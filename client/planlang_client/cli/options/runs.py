@@ -22,6 +22,9 @@ def add_commands(commands: Any) -> None:
     instead = show.add_mutually_exclusive_group()
     instead.add_argument("--thread", type=values.name, metavar="ID", help="show this worker's conversation")
     instead.add_argument(
+        "--row", type=values.whole_number(1), metavar="N", help="show the conversation about a table's row"
+    )
+    instead.add_argument(
         "--html", type=values.path, metavar="FILE", help="write all of the run as one web page"
     )
     instead.add_argument("--events", type=values.path, metavar="FILE", help="write its events as JSON Lines")

@@ -1,0 +1,81 @@
+"""`classify` and `do`."""
+
+from argparse import ArgumentTypeError
+from typing import Any
+
+from planlang_client.cli.options import values
+from planlang_client.cli.options.common import (
+    add_command,
+    dry_run_option,
+    job_options,
+    plan_options,
+    spending_options,
+)
+
+
+def add_commands(commands: Any) -> None:
+    classify = add_command(commands, "classify", "classifying.classify", "Give every row of a table a label")
+    classify.add_argument(
+        "work", type=values.path, metavar="TABLE", help="a .csv, .tsv, .jsonl or .xlsx file"
+    )
+    classify.add_argument(
+        "--text",
+        type=_words,
+        action="append",
+        required=True,
+        metavar="COLUMN",
+        help="a column for the model to read; no other is sent. Repeat it for several",
+    )
+    classify.add_argument(
+        "--out",
+        type=values.path,
+        required=True,
+        metavar="FILE",
+        help="the table to write, in any of the formats",
+    )
+    labels = classify.add_mutually_exclusive_group(required=True)
+    labels.add_argument("--labels", type=_words, metavar="A,B,C", help="the labels to choose from")
+    labels.add_argument(
+        "--labels-file",
+        type=values.path,
+        metavar="FILE",
+        help="has a line `name: description` for each label",
+    )
+    labels.add_argument(
+        "--discover", type=values.whole_number(2), metavar="N", help="find up to N labels, and save them"
+    )
+    classify.add_argument(
+        "--sample", type=values.whole_number(1), metavar="N", help="label only N rows, as a pilot"
+    )
+    classify.add_argument(
+        "--gold", type=_words, metavar="COLUMN", help="report agreement with these known labels"
+    )
+    classify.add_argument(
+        "--sheet", type=_words, metavar="NAME", help="the workbook's sheet (default: the first)"
+    )
+    job_options(classify)
+    dry_run_option(classify)
+    spending_options(classify)
+
+    do = add_command(
+        commands, "do", "doing.do", "Have the lead plan any job over a folder or a table, and run it"
+    )
+    do.add_argument("job", type=_words, metavar="JOB", help="what to do, in plain words")
+    plan_options(do)
+    do.add_argument(
+        "--save-plan", type=values.path, metavar="FILE", help="write the lead's plan to this file"
+    )
+    do.add_argument(
+        "--replan", action="store_true", help="have the lead write a new plan, even if one is kept"
+    )
+    spending_options(do)
+
+
+def _words(text: str) -> str:
+    if not text.strip():
+        raise ArgumentTypeError("it is empty")
+    try:
+        text.encode()
+    except UnicodeEncodeError:
+        raise ArgumentTypeError("it is not valid UTF-8") from None
+    return text.strip()
