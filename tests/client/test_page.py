@@ -11,9 +11,10 @@ import pytest
 from planlang_client.reports.page import conversations
 from planlang_client.reports.page.clock import Clock
 from planlang_client.reports.page.document import page
-from planlang_client.sdk import Client, Event, Message, Order, StatusChange, Work
+from planlang_client.sdk import Client, Event, Message, Order, StatusChange, Table, Work
 from tests.support import model as simulated
 from tests.support.browser import chromium
+from tests.support.endpoint import tool_calls
 
 MARKUP = "</script><!--<img src=x onerror=\"document.title='run'\"><script>document.title='run'</script>&amp;"
 PATH = "<img src=y>.py"
@@ -195,3 +196,21 @@ def test_the_clock_stands_still_while_the_run_does(client, audit):
 
     assert clock.stops == [(1, "held"), (2, "interrupted"), (5, "partial")]
     assert (clock.spans, clock.superseded, clock.end) == ({"a": (3, 5), "a@2": (6, None)}, {"a"}, 6)
+
+
+def test_a_table_run_lists_its_failed_rows_and_a_result_of_any_shape_is_text(client, model, tab, show):
+    model.answer = lambda request: {"answers": [{"id": 1, "answer": "a"}]}
+    plan = f'ask_each(rows, "On a page?", schema={{"enum": ["a"]}})\nresult = [{{"file": 1}}, {MARKUP!r}]\n'
+    order = Order(plan=plan, work_id=client.put_work(Table(["text"], [["one"], ["two"]])))
+    show(client.wait(client.submit(order, approve=True).id))
+    assert tab.texts(".legend span") == ["1 read", "1 failed"]
+    assert json.loads(*tab.texts("#result pre")) == [{"file": 1}, MARKUP]
+
+
+def test_a_patch_is_shown(client, model, tab, show):
+    edit = tool_calls(("edit", {"path": "test_a.py", "old": "1", "new": "2"}))
+    model.answer = lambda request: "Done." if request.tool_results else edit
+    plan = 'result = agent("Edit it for a page.", role="editor", tools=["edit"])\n'
+    order = Order(plan=plan, work_id=client.put_work(Work({"test_a.py": "x = 1\n"})))
+    show(client.wait(client.submit(order, approve=True).id))
+    assert {"-x = 1", "+x = 2"} <= set(tab.texts(".removed, .added"))

@@ -5,6 +5,7 @@ import contextlib
 import itertools
 import json
 import os
+import signal
 import subprocess
 
 from tests.support.programs import program
@@ -29,11 +30,13 @@ def chromium(profile):
         program("chromium"),
         *flags,
     ]
-    with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as process:
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
+    with subprocess.Popen(command, start_new_session=True, **pipes) as process:
         try:
             yield Tab(process)
         finally:
-            process.terminate()
+            # With its children, which would otherwise go on writing to the profile.
+            os.killpg(process.pid, signal.SIGKILL)
 
 
 class Tab:

@@ -35,7 +35,7 @@ def spend_data(run: Run, events: Sequence[Event], workers: Sequence[Worker], clo
     full_price = sum((worker.price for worker in workers), Decimal(0))
     notes = {
         f"These include {money(lead, run.unit)} for the lead.": lead,
-        f"At full price, without the ledger: {money(full_price, run.unit)}.": full_price > usage.spent,
+        f"At full price, without the ledger: {money(full_price, run.unit)}.": usage.cached,
         f"{money(usage.unknown, run.unit)} is for attempts that may not have been billed.": usage.unknown,
         f"Calls in flight may add up to {money(usage.reserved, run.unit)}.": usage.reserved,
     }
