@@ -46,7 +46,7 @@ def test_an_audit_asks_and_gives_just_what_a_real_run_does(address, model):
         run = client.wait(client.submit(order, approve=True).id)
         assert (run.status, client.get_result(run.id)) == (trial.status, trial.result)
     assert [bug["severity"] for bug in trial.value["bugs"]] == ["high"]
-    assert len(model.requests) == len(trial.workers) == trial.spent == 5
+    assert len(model.requests) == len(trial.workers) == trial.spent == 4
     assert trial.phases == ("Scan", "Verify", "Report")
 
 
