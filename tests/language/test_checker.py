@@ -34,6 +34,15 @@ SERVICE_CODES = [
     *(f"rehearsal-{k}" for k in ("error", "limit", "incomplete", "doubt")),
 ]
 
+# These compute so much over every word, line or row that each takes most of the analyser's effort: a second.
+LABORIOUS = [
+    "confidence-cascade",
+    "dependency-graph",
+    "label-distinct-texts-once",
+    "near-duplicate-files",
+    "todo-inventory",
+]
+
 
 @cache
 def checked_once(text):
@@ -98,9 +107,19 @@ def test_a_flawed_sample_is_reported_on_its_marked_line(severity, path):
     assert marked[0] in [d.line for d in found if d.severity == severity]
 
 
-def test_fresh_plans_score_as_before():
+@pytest.mark.parametrize(
+    "path",
+    [
+        pytest.param(path, marks=[pytest.mark.slow] * (path.stem in LABORIOUS), id=path.stem)
+        for path in plans_in(SAMPLES / "fresh/valid")
+    ],
+)
+def test_a_fresh_sound_plan_has_no_diagnostic(path):
+    assert diagnostics_of(read(path)) == ()
+
+
+def test_fresh_mistakes_score_as_before():
     """Model-written from the language sheet alone. The misses are beyond what the checker looks for."""
-    assert [path.stem for path in plans_in(SAMPLES / "fresh/valid") if diagnostics_of(read(path))] == []
     missed = []
     for severity, kind in [("error", "faulty"), ("warning", "doubtful")]:
         for path in plans_in(SAMPLES / "fresh" / kind):

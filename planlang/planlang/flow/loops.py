@@ -22,6 +22,8 @@ Body = Callable[[Value], bool]
 _MOST_TURNS = 20_000
 _MANY_TURNS = 48
 _FEW_TURNS = 32
+# The first turn is often unlike the others, as where it finds the largest so far still `None`.
+_TRIES_TO_SKIP = 2
 _FEW_OPEN_TURNS = 3
 _MOST_RETRIED_TURNS = 200
 
@@ -42,17 +44,17 @@ def loop(m: Machine, runs: Runs, body: Body, node: ast.stmt | ast.expr, at_once:
     """Whether some path finishes all turns. With `at_once`, any turn may see the effects of any other."""
     if at_once or len(runs) > _MOST_TURNS:
         return all(_summarise(m, run, body, node, may_unroll=False) for run in _condensed(m, runs))
-    may_skip = len(runs) > _MANY_TURNS
+    tries = _TRIES_TO_SKIP if len(runs) > _MANY_TURNS else 0
     for index, run in enumerate(runs):
         m.check_steps()
         if not m.may_unroll and len(runs) - index > 2:
             return loop(m, runs[index:], body, node, at_once=True)
-        earlier, m.undecided = m.undecided, set() if may_skip else m.undecided
+        earlier, m.undecided = m.undecided, set() if tries else m.undecided
         goes_on = body(run.value) if run.length is ONE else _repeat(m, run, body, node)
-        if may_skip:
+        if tries:
             met, outcome = m.undecided, None
             if goes_on and met and len(runs) - index > _FEW_TURNS:
-                may_skip, outcome = False, _skip_ahead(m, runs[index + 1 :], body, node, met)
+                tries, outcome = tries - 1, _skip_ahead(m, runs[index + 1 :], body, node, met)
             m.undecided = earlier
             earlier |= met
             if outcome is not None:
