@@ -73,11 +73,14 @@ def run_within_bounds(studio, plan):
         for part in parts.items():
             used[part].update(agents=1, calls=calls, money=worker.price)
     cost = ended.run.quote.cost
-    assert not breaches(cost, used), plan
+    # Items that the ledger remembers need no worker, so `ask_each` may take a run below its floor.
+    thrifty = lines_with("ask_each(", plan) & cost.lines.keys()
+    floored = {("lines", line) for line in cost.lines.keys() - thrifty}
+    assert not breaches(cost, used, lambda part: part in floored or not thrifty), plan
     assert ended.run.usage.agents == used["total", None]["agents"]
     assert len(studio.endpoint.requests) <= cost.total.calls.max
     assert ended.run.usage.spent <= cost.total.money.max
-    return ended
+    return ended, used
 
 
 def moody(mood, unbilled=False):
@@ -139,8 +142,11 @@ def test_results_and_workers_equal_cpythons(studio, count):
     for _, plan in small_plans(studio, "steady", count, without="!"):
         oracle = Oracle(FILES, BUDGET)
         expected = oracle.run(plan)
-        ended = run_within_bounds(studio, plan)
-        assert (without_sources(ended.value), ended.run.usage.agents) == (expected, oracle.agents), plan
+        ended, used = run_within_bounds(studio, plan)
+        assert without_sources(ended.value) == expected, plan
+        for number, line in enumerate(plan.split("\n"), 1):
+            real, plain = (counts["lines", number]["agents"] for counts in (used, oracle.used))
+            assert real <= plain if "ask_each(" in line else real == plain, f"line {number}\n{plan}"
 
 
 @forms(3, 45)
@@ -158,7 +164,7 @@ def test_a_moody_model_keeps_a_run_within_its_bounds(request, prices, count):
 def test_a_tool_worker_that_never_stops_talking_comes_near_its_ceiling(request, prices):
     studio = request.getfixturevalue(prices)
     studio.endpoint.answer = moody(Moody(0, "most"))
-    run = run_within_bounds(studio, 'result = agent("Look.", tools=["read"], max_calls=14)').run
+    run = run_within_bounds(studio, 'result = agent("Look.", tools=["read"], max_calls=14)')[0].run
     ceiling = run.quote.cost.total
     assert any(map(is_compaction, studio.endpoint.requests))
     assert len(studio.endpoint.requests) == ceiling.calls.max == 14

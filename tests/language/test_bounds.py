@@ -31,15 +31,14 @@ def checked_and_run(seed, rates, known=False):
     if checked.cost.total.agents.max is None and not checked.cost.lines:
         return plan, None  # The analysis gave up.
     for model in moods(seed)[: 1 if known else None]:
-        oracle, finished = Oracle(FOLDER, BUDGET, model=model, rates=rates), True
+        oracle = Oracle(FOLDER, BUDGET, model=model, rates=rates)
         try:
             with kept_small():
                 oracle.run(plan)  # Any error of the plan's fails the test.
         except TooLarge:
-            finished = False
-        assert not breaches(checked.cost, oracle.used, finished), f"seed {seed}\n{plan}"
-        if not finished:
+            assert not breaches(checked.cost, oracle.used, lambda part: False), f"seed {seed}\n{plan}"
             return plan, None
+        assert not breaches(checked.cost, oracle.used), f"seed {seed}\n{plan}"
     return plan, checked.cost
 
 

@@ -142,8 +142,8 @@ def kept_small():
         sys.settrace(earlier)
 
 
-def breaches(cost, used, finished=True):
-    """Where a run has left its bounds. `used` is as the oracle keeps it. A stopped run has no floor."""
+def breaches(cost, used, has_floor=lambda part: True):
+    """Where a run has left its bounds. `used` is as the oracle keeps it."""
     parts = {("total", None): cost.total}
     for kind in ("phases", "models", "lines"):
         parts |= {(kind, key): bounds for key, bounds in getattr(cost, kind).items()}
@@ -151,6 +151,6 @@ def breaches(cost, used, finished=True):
     for part, bounds in parts.items():
         for what in ("agents", "calls", "money"):
             limits, amount = getattr(bounds, what), used[part][what]
-            if (finished and amount < limits.min) or (limits.max is not None and amount > limits.max):
+            if (has_floor(part) and amount < limits.min) or (limits.max is not None and amount > limits.max):
                 found.append(f"{part}: {amount} {what}, not {limits.min} to {limits.max}")
     return found

@@ -198,6 +198,7 @@ def any_or_all(site: Site, iterable: Value) -> Value:
     runs, decisive = site.items("iterable", wholly=False), site.name == "any"
     for doubt in any_item(runs).none or ():
         doubt.level = None  # as in `if all(answers):`
+    runs = listed(site.m, runs) if any(run.part for run in runs) else runs
     truths = [(truth(run.value), run.length.lo) for run in runs]
     if any(outcome is decisive and there for outcome, there in truths):
         return boolean(decisive)
