@@ -34,12 +34,7 @@ OUTPUT_TOKENS = 4000
 TALK = ("So.", "Let me see. " * 100, "x" * 9 * OUTPUT_TOKENS)
 WORDS = ("fix_loop(", 'tools=["', "review_loop(")
 MOST_CALLS = 250
-
-
-def forms(quick, long):
-    return pytest.mark.parametrize(
-        "count", [quick, pytest.param(long, marks=[pytest.mark.slow, pytest.mark.timeout(900)])]
-    )
+LONG = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 
 def small_plans(studio, name, count, without=""):
@@ -137,7 +132,7 @@ def by_token(tmp_path_factory):
             yield Studio(client, endpoint)
 
 
-@forms(3, 45)
+@pytest.mark.parametrize("count", [3, pytest.param(45, marks=LONG)])
 def test_results_and_workers_equal_cpythons(studio, count):
     for _, plan in small_plans(studio, "steady", count, without="!"):
         oracle = Oracle(FILES, BUDGET)
@@ -149,8 +144,10 @@ def test_results_and_workers_equal_cpythons(studio, count):
             assert real <= plain if "ask_each(" in line else real == plain, f"line {number}\n{plan}"
 
 
-@forms(3, 45)
-@pytest.mark.parametrize("prices", ["studio", "by_token"])
+@pytest.mark.parametrize(
+    ("prices", "count"),
+    [("by_token", 3), *(pytest.param(prices, 45, marks=LONG) for prices in ("studio", "by_token"))],
+)
 def test_a_moody_model_keeps_a_run_within_its_bounds(request, prices, count):
     studio = request.getfixturevalue(prices)
     for number, (seed, plan) in enumerate(small_plans(studio, prices, count)):

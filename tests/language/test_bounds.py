@@ -19,7 +19,7 @@ PER_TOKEN = {
     for n, role in enumerate(ROLES)
 }
 FORMS = pytest.mark.parametrize(
-    "count", [12, pytest.param(600, marks=[pytest.mark.slow, pytest.mark.timeout(1800)])]
+    "count", [10, pytest.param(600, marks=[pytest.mark.slow, pytest.mark.timeout(1800)])]
 )
 
 

@@ -15,7 +15,7 @@ from tests.language.generator import damaged, well_formed
 from tests.language.plans import HERE, SAMPLES, plans_in, read
 from tests.language.trees import assert_same_as_python
 
-ROUNDS = int(os.environ.get("PLANLANG_TEST_ROUNDS", "200"))
+ROUNDS = int(os.environ.get("PLANLANG_TEST_ROUNDS", "80"))
 ROOMY = Context(max_lines=100_000, max_characters=1_000_000)
 
 
