@@ -207,6 +207,7 @@ def test_a_table_run_lists_its_failed_rows_and_a_result_of_any_shape_is_text(cli
     assert json.loads(*tab.texts("#result pre")) == [{"file": 1}, MARKUP]
 
 
+@pytest.mark.slow
 def test_a_patch_is_shown(client, model, tab, show):
     edit = tool_calls(("edit", {"path": "test_a.py", "old": "1", "new": "2"}))
     model.answer = lambda request: "Done." if request.tool_results else edit

@@ -143,6 +143,7 @@ def test_it_loses_no_event_and_makes_no_second_run_when_the_connection_drops(lea
     assert told == [event.sequence for event in server.operator.watch(run)]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("reply", "calls", "why"),
     [

@@ -8,7 +8,7 @@ import { follow, resultOf, statusName, submit } from "./run.js";
 import { tell } from "./terminal.js";
 import { upload } from "./work.js";
 
-const USAGE = "give FOLDER [--job TEXT] [--budget N], or --run RUN [--approve]";
+const USAGE = "usage: FOLDER [--job TEXT] [--budget N], or --run RUN [--approve]";
 const AUDIT =
   "Find the bugs in this code. Have `scan` read every file, merge the findings with `dedupe`, have `check` judge " +
   "them, and set `result` to `report(...)` of those that survive.";
@@ -22,8 +22,13 @@ async function main(): Promise<number> {
       budget: { type: "string", default: "" },
       run: { type: "string" },
       approve: { type: "boolean" },
+      help: { type: "boolean" },
     },
   });
+  if (options.help) {
+    console.log(USAGE);
+    return 0;
+  }
   if (positionals.length !== (options.run ? 0 : 1) || (options.approve && !options.run)) throw new Error(USAGE);
   const planlang = connect(setting("PLANLANG_SERVER"), process.env.PLANLANG_TOKEN, process.env.PLANLANG_CA_FILE);
 
