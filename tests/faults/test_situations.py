@@ -91,17 +91,21 @@ def test_a_call_above_the_whole_allowance_is_said_at_once(studio):
     assert "may cost up to 0.2" in paused.run.message
 
 
-def test_retry_failed_does_not_pay_again_for_a_plan_that_was_written(studio, release):
+@pytest.mark.parametrize("failures", [0, 1])
+def test_retry_failed_does_not_pay_again_for_a_plan_that_was_written(studio, release, failures):
+    if failures:
+        studio.endpoint.answer = lambda _: error(400)
+        failed = studio.run(job="Ask.").run
     studio.endpoint.answer = lambda r: (
         release.wait(30) and (fan_out(1) if model.kind_of(r) == "lead" else "ok")
     )
-    run_id = studio.start(job="Ask.")
-    studio.endpoint.wait_for_requests(1)
+    run_id = studio.client.resume(failed.id, retry_failed=True).id if failures else studio.start(job="Ask.")
+    studio.endpoint.wait_for_requests(1 + failures)
     studio.client.cancel(run_id)
     release.set()
     wait_until(lambda: studio.client.get_run(run_id).usage.spent)
     ended = studio.resume(studio.wait(run_id), retry_failed=True)
-    assert (ended.value, len(studio.requests("lead"))) == (["ok"], 1)
+    assert (ended.value, len(studio.requests("lead"))) == (["ok"], 1 + failures)
 
 
 def test_what_was_approved_runs_whatever_is_edited_afterwards(studio, cli, tmp_path):

@@ -81,13 +81,13 @@ class Runs:
         if request.max_agents < 0:
             raise invalid("BAD_LIMIT", "the worker limit must be 1 or more")
         # A new journal has the lead write afresh, which would pay again for a plan that was only cut short.
-        lead_failed = run.status == RunStatus.RUN_STATUS_FAILED and not run.HasField("quote")
+        may_retry = has_started(run) if run.HasField("quote") else run.status == RunStatus.RUN_STATUS_FAILED
         reopen = pb.Reopen(
             run_id=run.id,
             expected_status=run.status,
             allowance=request.allow and amount_text(parse_amount(request.allow, "the allowance")),
             max_agents=request.max_agents,
-            new_journal=request.retry_failed and (has_started(run) or lead_failed),
+            new_journal=request.retry_failed and may_retry,
         )
         return await self._reopen(run, reopen)
 
