@@ -1,0 +1,1 @@
+"""What orchestration costs. docs/speed.md has the commands and the figures."""
