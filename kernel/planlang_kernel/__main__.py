@@ -1,11 +1,12 @@
 """`python -m planlang_kernel`."""
 
 import argparse
-import asyncio
 import logging
 import os
 import sys
 from pathlib import Path
+
+import uvloop
 
 from planlang_kernel.config import ConfigError, find_home
 from planlang_kernel.home import Home
@@ -40,15 +41,17 @@ def main() -> int:
     from planlang_kernel.process import listener_at, serve_privately, serve_until_stopped
     from planlang_proto.access import BadAccess, read_certificate
     from planlang_proto.errors import ServiceError
+    from planlang_proto.serving import settle_in
 
+    settle_in()
     home = Home(options.home or find_home(os.environ))
     try:
         if options.stay:
             certificate = read_certificate(options.tls_cert, options.tls_key)
             listener = options.listen and listener_at(options.listen, home, options.token_file, certificate)
-            asyncio.run(serve_until_stopped(home, options.config, listener, options.attended))
+            uvloop.run(serve_until_stopped(home, options.config, listener, options.attended))
         else:
-            asyncio.run(serve_privately(home, options.config, options.recording, options.listen))
+            uvloop.run(serve_privately(home, options.config, options.recording, options.listen))
     except (BadAccess, ConfigError, LaunchError, ServiceError) as error:
         if not options.stay:
             home.report_failure(str(error))

@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import gc
 import inspect
 import logging
 import socket
@@ -23,6 +24,7 @@ from planlang_proto.errors import REASON_HEADER, ServiceError, not_now
 Context = grpc.aio.ServicerContext[Any, Any]
 # Sees a method's name and request before its handler does, and raises to turn the call down.
 Admit = Callable[[str, Any, Context], Awaitable[None]]
+_OBJECTS_PER_COLLECTION = 50_000
 _log = logging.getLogger(__name__)
 
 
@@ -43,6 +45,12 @@ class Listener:
         if not (holder := holder_of(secret.strip(), self.tokens)):
             raise ServiceError(grpc.StatusCode.UNAUTHENTICATED, "BAD_TOKEN", "this service has no such token")
         return holder
+
+
+def settle_in() -> None:
+    """For a service that has loaded its code. The collector's defaults would take a fifth of its time."""
+    gc.freeze()
+    gc.set_threshold(_OBJECTS_PER_COLLECTION, 10, 10)
 
 
 async def start_server(

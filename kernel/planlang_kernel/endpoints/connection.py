@@ -1,46 +1,123 @@
-"""Connecting to an endpoint, through any proxy, and what to change when that fails."""
+"""HTTP to an endpoint, through any proxy, and what to change when that fails."""
 
+import asyncio
 import functools
 import os
 import ssl
 from pathlib import Path
 
+import aiohttp
 import httpx
+from httpx_aiohttp import AiohttpTransport
 
 from planlang_kernel.config.values import EndpointConfig
 from planlang_kernel.endpoints.faults import proxy_advice, quote, setting, url_setting
 from planlang_kernel.endpoints.outcomes import Fault, Trouble
 
-# httpx looks through its whole pool for each request, so one large pool is quadratic.
-CONNECTIONS_PER_POOL = 4
-_CONNECT_SECONDS = 10
+_LARGEST_REPLY_BYTES = 32 * 1024 * 1024
+_TIMEOUTS = {"timeout": httpx.Timeout(None, connect=10).as_dict()}
+_NOT_SENT = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+    aiohttp.InvalidURL,
+)
 # Below the 5 s after which many servers close an idle connection: a request that meets the closing
 # can't be told from one that was billed.
 _KEEPALIVE_SECONDS = 4
 
 
-class BadRoute(Exception):
+class _BadRoute(Exception):
     """The proxy or the certificates can't be used. The message names the setting."""
 
 
-def new_pool(config: EndpointConfig) -> httpx.AsyncClient:
-    headers = {"Content-Type": "application/json", "User-Agent": "planlang"}
-    if config.key:
-        is_bearer = config.auth_header.lower() == "authorization"
-        headers[config.auth_header] = f"Bearer {config.key}" if is_bearer else config.key
-    return httpx.AsyncClient(
-        headers=headers,
+class Connections:
+    """It uses httpx's transport API: a client would add only cookies and redirects, which we don't want."""
+
+    def __init__(self, config: EndpointConfig) -> None:
+        self._config = config
+        self._transport: httpx.AsyncBaseTransport | None = None
+
+    async def post(self, body: bytes) -> tuple[int, httpx.Headers, bytes] | Fault:
+        """The reply's status, headers and body."""
+        config = self._config
+        try:
+            transport = self._transport = self._transport or _new_transport(config)
+            request = httpx.Request(
+                "POST", self._url, headers=self._headers, content=body, extensions=_TIMEOUTS
+            )
+        except _BadRoute as error:
+            return Fault(Trouble.MISCONFIGURED, str(error))
+        except (OSError, ValueError, httpx.InvalidURL) as error:
+            return _not_connected(config, error)
+        try:
+            async with asyncio.timeout(config.deadline_seconds):
+                return await self._exchange(transport, request)
+        except (httpx.HTTPError, aiohttp.ClientError, OSError) as error:
+            # The transport calls a connection that broke after sending a ConnectError too.
+            if isinstance(error.__cause__ or error, _NOT_SENT):
+                return _not_connected(config, error)
+            if type(error) is TimeoutError:
+                late = (
+                    f"{config.base_url} gave no answer in {config.deadline_seconds:g} s. If it is just slow, "
+                    f"raise {setting(config, 'deadline_seconds')} or lower its concurrency"
+                )
+                return Fault(Trouble.FINAL, late, billable=True)
+            broken = f"the connection to {config.base_url} broke ({_describe(config, error)})"
+            return Fault(Trouble.TRANSIENT, broken, billable=True)
+
+    async def close(self) -> None:
+        if self._transport:
+            await self._transport.aclose()
+
+    @functools.cached_property
+    def _url(self) -> httpx.URL:
+        query = self._config.query
+        return httpx.URL(f"{self._config.base_url}/chat/completions{'?' if query else ''}{query}")
+
+    @functools.cached_property
+    def _headers(self) -> httpx.Headers:
+        config = self._config
+        headers = {
+            "Content-Type": "application/json",
+            "Accept": "application/json",
+            "Accept-Encoding": "gzip",
+            "User-Agent": "planlang",
+        }
+        if config.key:
+            is_bearer = config.auth_header.lower() == "authorization"
+            headers[config.auth_header] = f"Bearer {config.key}" if is_bearer else config.key
+        return httpx.Headers(headers)
+
+    async def _exchange(
+        self, transport: httpx.AsyncBaseTransport, request: httpx.Request
+    ) -> tuple[int, httpx.Headers, bytes] | Fault:
+        response, data = await transport.handle_async_request(request), bytearray()
+        try:
+            async for chunk in response.aiter_bytes():
+                data += chunk
+                if len(data) > _LARGEST_REPLY_BYTES:
+                    return Fault(Trouble.FINAL, f"{self._config.base_url} sent over 32 MiB", billable=True)
+        finally:
+            await response.aclose()
+        return response.status_code, response.headers, bytes(data)
+
+
+def _new_transport(config: EndpointConfig) -> httpx.AsyncBaseTransport:
+    proxy = _proxy(config)
+    uses_tls = config.base_url.startswith("https:") or (proxy is not None and proxy.url.scheme == "https")
+    # httpx's own transport takes several times the processor time, and its pool is quadratic.
+    return AiohttpTransport(
         # Loading certificates is slow, and plain HTTP needs none: redirects are not followed.
-        verify=config.base_url.startswith("https:") and _trusting(config.route.trusted),
-        proxy=_proxy(config),
+        verify=uses_tls and _trusting(config.route.trusted),
+        proxy=proxy,
         trust_env=False,
-        timeout=httpx.Timeout(None, connect=_CONNECT_SECONDS),
-        limits=httpx.Limits(max_connections=CONNECTIONS_PER_POOL, keepalive_expiry=_KEEPALIVE_SECONDS),
+        limits=httpx.Limits(max_connections=None, keepalive_expiry=_KEEPALIVE_SECONDS),
     )
 
 
-def not_connected(config: EndpointConfig, error: Exception) -> Fault:
-    cause = describe(config, error)
+def _not_connected(config: EndpointConfig, error: Exception) -> Fault:
+    cause = _describe(config, error)
     if "CERTIFICATE_VERIFY_FAILED" in cause:
         trouble = Trouble.MISCONFIGURED
         advice = (
@@ -57,7 +134,7 @@ def not_connected(config: EndpointConfig, error: Exception) -> Fault:
     return Fault(trouble, f"can't connect to {config.base_url} ({cause}). {advice}")
 
 
-def describe(config: EndpointConfig, error: Exception) -> str:
+def _describe(config: EndpointConfig, error: Exception) -> str:
     return quote(config, str(error)) or type(error).__name__
 
 
@@ -70,11 +147,11 @@ def _proxy(config: EndpointConfig) -> httpx.Proxy | None:
     except httpx.InvalidURL:
         url = httpx.URL()
     if url.scheme not in ("http", "https") or not url.host or (url.port or 0) >= 2**16:
-        raise BadRoute(
+        raise _BadRoute(
             f"{route.proxy_setting} must be the URL of an http or https proxy. "
             f'To use none, set {setting(config, "proxy")} = "none"'
         )
-    return httpx.Proxy(url, ssl_context=_trusting(route.trusted) if url.scheme == "https" else None)
+    return httpx.Proxy(url)
 
 
 @functools.cache
@@ -95,5 +172,5 @@ def _trusting(trusted: tuple[tuple[str, str], ...]) -> ssl.SSLContext:
                 context.load_verify_locations(cafile=path)
         except OSError as error:
             problem = "it holds none in PEM form" if isinstance(error, ssl.SSLError) else error.strerror
-            raise BadRoute(f"can't read certificates from {path}, which {name} names: {problem}") from None
+            raise _BadRoute(f"can't read certificates from {path}, which {name} names: {problem}") from None
     return context
