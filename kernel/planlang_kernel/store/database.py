@@ -20,6 +20,8 @@ from planlang_proto.errors import ServiceError
 _P = ParamSpec("_P")
 _T = TypeVar("_T")
 _LARGEST_GROUP = 1024
+# Keys are hashes, so each write lands on another page of their indexes.
+_CACHE_KB = 32_000
 
 
 class StoreError(ServiceError):
@@ -126,6 +128,7 @@ class Store:
         db.row_factory = sqlite3.Row
         db.execute("PRAGMA synchronous = FULL")
         db.execute("PRAGMA foreign_keys = ON")
+        db.execute(f"PRAGMA cache_size = -{_CACHE_KB}")
         db.create_function("add_amounts", 2, _add_amounts, deterministic=True)
         return db
 

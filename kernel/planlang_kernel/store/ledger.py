@@ -63,11 +63,11 @@ def add_missing(db: Connection, entries: Iterable[Entry]) -> Imported:
 def totals(db: Connection, endpoint: str, model: str, replicate: int) -> tuple[int, int, int]:
     """The answers of a model that a run of this replicate may meet, and their input and output tokens."""
     [(count, input_tokens, output_tokens)] = db.execute(
-        "SELECT count(*), total(input_tokens), total(output_tokens) FROM answers "
-        "WHERE endpoint = ? AND model = ? AND (imported OR replicate = ?)",
+        "SELECT total(answers), total(input_tokens), total(output_tokens) FROM answer_totals "
+        "WHERE endpoint = ? AND model = ? AND replicate IN (-1, ?)",
         (endpoint, model, replicate),
     )
-    return count, int(input_tokens), int(output_tokens)
+    return int(count), int(input_tokens), int(output_tokens)
 
 
 def last_id(db: Connection) -> int:

@@ -18,10 +18,10 @@ _FINISHED = (
 )
 
 _MODELS = """
-    SELECT model AS name, endpoint AS endpoint_identity, count(*) AS answers,
+    SELECT model AS name, endpoint AS endpoint_identity, sum(answers) AS answers,
         sum(input_tokens * usage_reported) AS input_tokens,
         sum(output_tokens * usage_reported) AS output_tokens
-    FROM answers GROUP BY model, endpoint ORDER BY model, endpoint
+    FROM answer_totals WHERE answers > 0 GROUP BY model, endpoint ORDER BY model, endpoint
 """
 _UNUSED_BLOBS = """
     DELETE FROM blobs WHERE hash NOT IN (

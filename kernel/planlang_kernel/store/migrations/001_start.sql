@@ -35,6 +35,37 @@ CREATE TABLE answers (
 );
 CREATE INDEX answers_by_key ON answers (key);
 
+-- So that no count has to read every answer. The replicate of imported answers is -1.
+CREATE TABLE answer_totals (
+    endpoint TEXT NOT NULL,
+    model TEXT NOT NULL,
+    replicate INTEGER NOT NULL,
+    usage_reported INTEGER NOT NULL,
+    answers INTEGER NOT NULL,
+    input_tokens INTEGER NOT NULL,
+    output_tokens INTEGER NOT NULL,
+    PRIMARY KEY (endpoint, model, replicate, usage_reported)
+) WITHOUT ROWID;
+
+CREATE TRIGGER count_new_answer AFTER INSERT ON answers BEGIN
+    INSERT INTO answer_totals VALUES (
+        new.endpoint, new.model, coalesce(new.replicate, -1), new.usage_reported,
+        1, new.input_tokens, new.output_tokens
+    ) ON CONFLICT (endpoint, model, replicate, usage_reported) DO UPDATE SET
+        answers = answers + 1,
+        input_tokens = input_tokens + new.input_tokens,
+        output_tokens = output_tokens + new.output_tokens;
+END;
+
+CREATE TRIGGER count_pruned_answer AFTER DELETE ON answers BEGIN
+    UPDATE answer_totals SET
+        answers = answers - 1,
+        input_tokens = input_tokens - old.input_tokens,
+        output_tokens = output_tokens - old.output_tokens
+    WHERE (endpoint, model, replicate, usage_reported)
+        = (old.endpoint, old.model, coalesce(old.replicate, -1), old.usage_reported);
+END;
+
 -- SQLite 3.40's integrity check fails a table without rowids whose key has its columns in another order.
 CREATE TABLE answer_items (
     answer INTEGER NOT NULL REFERENCES answers ON DELETE CASCADE,
