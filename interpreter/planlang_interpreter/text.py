@@ -7,7 +7,7 @@ from string import Template
 
 def prompt(package: str | None, name: str, **values: object) -> str:
     """`prompts/NAME.txt` of a package, with each `$name` filled in. Values are never read as templates."""
-    return _template(package, name).substitute(values)
+    return _template(package, name).substitute(values) if values else _plain(package, name)
 
 
 def sendable(text: str) -> str:
@@ -28,6 +28,11 @@ def clip_middle(text: str, size: int) -> str:
         return data.decode()
     half = max(size - len(gap), 2) // 2
     return data[:half].decode(errors="ignore") + gap + data[-half:].decode(errors="ignore")
+
+
+@cache
+def _plain(package: str, name: str) -> str:
+    return _template(package, name).substitute()
 
 
 @cache

@@ -1,8 +1,6 @@
 """One pass through a plan: serves the sandbox's requests until the plan ends, fails or is halted."""
 
 import asyncio
-import hashlib
-import json
 import marshal
 from collections.abc import Sequence
 from types import CodeType
@@ -93,8 +91,8 @@ class Execution:
         while True:
             for message in await sandbox.receive():
                 match message:
-                    case [messages.STEP, number, word, arguments, line, phase]:
-                        self._open_step(sandbox, number, word, arguments, line, phase)
+                    case [messages.STEP, number, int(fingerprint), [word, arguments], line, phase]:
+                        self._open_step(sandbox, number, f"{fingerprint:016x}", word, arguments, line, phase)
                     case [messages.QUERY, word, arguments]:
                         self._answer(sandbox, word, arguments)
                     case [messages.NOTE, "phase" | "log" as word, {"text": text}]:
@@ -129,9 +127,15 @@ class Execution:
             self._chronicle.log(clip(text, _LOG_LINE_BYTES), once)
 
     def _open_step(
-        self, sandbox: Sandbox, number: int, word: str, arguments: dict[str, Any], line: int, phase: str
+        self,
+        sandbox: Sandbox,
+        number: int,
+        fingerprint: str,
+        word: str,
+        arguments: dict[str, Any],
+        line: int,
+        phase: str,
     ) -> None:
-        fingerprint = hashlib.sha256(json.dumps([word, arguments]).encode()).hexdigest()[:16]
         if number in self._fingerprints:
             if self._fingerprints.pop(number) != fingerprint:
                 raise PlanFailed(_DIVERGED, line)

@@ -17,6 +17,7 @@ from planlang_proto.v1 import kernel_pb2 as pb
 from planlang_proto.v1.run_pb2 import Quote, RunStatus, Worker
 
 _COMMANDS_PER_MESSAGE = 128
+_compact_json = json.JSONEncoder(separators=(",", ":")).encode
 _KERNEL_GONE = pb.Stop(status=RunStatus.RUN_STATUS_INTERRUPTED, message="the kernel went away")
 
 
@@ -74,7 +75,9 @@ class Drive:
         self._send(pb.Command(worker=worker))
 
     def observe(self, conversation: Conversation, failed: bool) -> None:
-        if not (seen := conversation.observed(failed)):
+        # Answers from before this run were observed by the run that paid for them.
+        all_old = not failed and conversation.newest_answer_id <= self.last_answer_id
+        if all_old or not (seen := conversation.observed(failed)):
             return
         worker, (answer_id, observed) = conversation.worker, seen
         model = self.run.settings.models[worker.model]
@@ -88,7 +91,7 @@ class Drive:
         self._send(pb.Command(observation=observation))
 
     def append(self, entry: dict[str, Any]) -> None:
-        self._send(pb.Command(journal=pb.JournalEntry(json=json.dumps(entry, separators=(",", ":")))))
+        self._send(pb.Command(journal=pb.JournalEntry(json=_compact_json(entry))))
 
     def phase(self, title: str, once: str) -> None:
         self._send(pb.Command(note=pb.Note(once=f"{self.run.journal}:{once}", phase=sendable(title))))

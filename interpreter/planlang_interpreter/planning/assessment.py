@@ -18,8 +18,10 @@ async def check_in_scene(scene: Scene, plan: str) -> Checked:
     return await asyncio.to_thread(check, plan, context_of(scene))
 
 
-async def assess(kernel: Kernel, scene: Scene, plan: str, replicate: int, replay: bool = False) -> Quote:
-    """The quote has an estimate only if the plan is fit to run."""
+async def assess(
+    kernel: Kernel, scene: Scene, plan: str, replicate: int, replay: bool = False, rehearsed: bool = True
+) -> Quote:
+    """The quote has an estimate only if the plan was rehearsed, and is fit to run."""
     checked = await check_in_scene(scene, plan)
     quote = Quote(plan=plan, diagnostics=diagnostics_of(checked))
     if not checked.ok:
@@ -29,6 +31,8 @@ async def assess(kernel: Kernel, scene: Scene, plan: str, replicate: int, replay
         if problem := await floor_problem(kernel, scene, checked.cost, replicate, replay):
             quote.diagnostics.append(problem)
             return quote
+    if not rehearsed:
+        return quote
     estimate, problems = await rehearse(kernel, scene, checked, replicate)
     quote.diagnostics.extend(problems)
     if estimate:

@@ -67,7 +67,10 @@ class Quoting:
         return quote, answered
 
     async def _assess(self, plan: str, origin: PlanOrigin.ValueType = PlanOrigin.PLAN_ORIGIN_LEAD) -> Quote:
-        quote = await assess(self._kernel, self._scene, plan, self._order.replicate, self._order.replay)
+        order = self._order
+        # A replay has no money to protect. A lead must still hear all that it heard when it was recorded.
+        rehearsed = not (order.replay and order.plan)
+        quote = await assess(self._kernel, self._scene, plan, order.replicate, order.replay, rehearsed)
         quote.origin = origin
         return quote
 

@@ -14,6 +14,7 @@ from planlang_interpreter.execution.record import Record, gaps_in, stop_reason_o
 from planlang_interpreter.kernel_link.client import Kernel
 from planlang_interpreter.kernel_link.drive import Drive
 from planlang_interpreter.planning import gate
+from planlang_interpreter.planning.assessment import errors_of
 from planlang_interpreter.planning.quoting import Quoting
 from planlang_interpreter.planning.scene import context_of, load_scene
 from planlang_interpreter.sandbox.process import SandboxKilled
@@ -94,7 +95,7 @@ class Conductor:
         run = self._run
         spent = Decimal((await self._kernel.run(run.id)).usage.spent or 0)
         # A replay spends nothing, so only its checks count.
-        free = run.order.replay and run.quote.HasField("estimate")
+        free = run.order.replay and not errors_of(run.quote)
         if not free and (refused := gate.refusal(run.quote, scene, spent)):
             if run.quote.origin == PlanOrigin.PLAN_ORIGIN_KEPT:
                 refused.message += (

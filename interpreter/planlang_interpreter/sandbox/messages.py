@@ -7,7 +7,8 @@ To the sandbox, after a first line with `Start`:
 
 From the sandbox:
 
-    [STEP, step, word, arguments, line, phase]    run a word that starts workers; other thunks go on
+    [STEP, step, fingerprint, [word, arguments], line, phase]
+                                                  run a word that starts workers; other thunks go on
     [QUERY, word, arguments]                      look something up; everything waits
     [NOTE, word, arguments]                       nothing comes back
     [SLIP, message, line, phase]                  a thunk or stage failed, and left None in its slot

@@ -4,9 +4,10 @@ import json
 import os
 import sys
 from collections import deque
+from hashlib import blake2b
 from typing import Any, NoReturn
 
-from planlang_interpreter.sandbox.messages import ANSWER, MAX_LINE_BYTES, QUERY, Message
+from planlang_interpreter.sandbox.messages import ANSWER, MAX_LINE_BYTES, QUERY, STEP, Message
 from planlang_interpreter.sandbox.values import to_json
 
 _FLUSH_AT_BYTES = 64 * 1024
@@ -29,7 +30,15 @@ class Pipes:
         return json.loads(line)
 
     def send(self, *message: object) -> None:
-        text = to_json(message)
+        self._send_json(to_json(message))
+
+    def send_step(self, step: int, word: str, arguments: dict[str, Any], line: int, phase: str) -> None:
+        """The arguments are large, so they are written once, for both the message and its fingerprint."""
+        asked = to_json([word, arguments])
+        fingerprint = int.from_bytes(blake2b(asked.encode(), digest_size=8).digest())
+        self._send_json(f'["{STEP}",{step},{fingerprint},{asked},{line},{to_json(phase)}]')
+
+    def _send_json(self, text: str) -> None:
         if len(text) > MAX_LINE_BYTES - 2 * _FLUSH_AT_BYTES:
             raise LimitReached(f"a result or a word's arguments took more than {MAX_LINE_BYTES >> 20} MB")
         self._outbox.append(text)

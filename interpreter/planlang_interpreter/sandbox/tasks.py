@@ -15,7 +15,7 @@ from typing import Any, cast
 from greenlet import getcurrent, greenlet
 
 from planlang.runtime import PLAN_FILENAME
-from planlang_interpreter.sandbox.messages import ASTRAY, NOTE, SLIP, STEP
+from planlang_interpreter.sandbox.messages import ASTRAY, NOTE, SLIP
 from planlang_interpreter.sandbox.pipes import LimitReached, Pipes
 
 MAX_TASKS = 1_000_000
@@ -138,7 +138,7 @@ class Scheduler:
     def open_step(self, task: Task, word: str, arguments: dict[str, Any], line: int, phase: str) -> None:
         self._steps += 1
         step = self._steps
-        self.pipes.send(STEP, step, word, arguments, line, phase)
+        self.pipes.send_step(step, word, arguments, line, phase)
         self._waiting[step] = task
 
     def add_fork(self, fork: Fork) -> None:

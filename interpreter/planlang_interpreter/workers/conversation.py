@@ -4,6 +4,7 @@ import json
 import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal
+from functools import lru_cache
 from typing import Any
 
 from planlang.work.tokens import size_of
@@ -33,6 +34,7 @@ def message(role: str, *parts: str) -> ChatMessage:
     return ChatMessage(role=role, parts=[sendable(part) for part in parts if part])
 
 
+@lru_cache(maxsize=64)
 def schema_request(schema: Schema) -> str:
     """Endpoints ignore or hide a schema sent beside the prompt, so the prompt always states it."""
     return "\n\n" + prompt(__package__, "schema", schema=schema.text)
@@ -54,11 +56,12 @@ class Conversation:
         self.calls_left: float = math.inf
         self._turns = 0
         self._replies: list[tuple[Reply, Schema | None]] = []
+        self._first_value: Any = None
 
     def start_afresh(self, newer_than: int) -> None:
         """From here on, pass over old answers. Their price is forgotten: a later run won't meet them."""
         self._newer_than, self.price = newer_than, Decimal(0)
-        self._replies, self.worker.calls = [], 0
+        self._replies, self._first_value, self.worker.calls = [], None, 0
         self.worker.tool_uses.clear()
 
     def need_a_call(self) -> None:
@@ -71,7 +74,9 @@ class Conversation:
         if not self._replies:
             return None
         first, schema = self._replies[0]
-        value = read_json(first.text, _ANY_LISTING)[0] if schema else first.text
+        value: Any = first.text
+        if schema:
+            value = self._first_value if self._first_value is not None else read_json(value, _ANY_LISTING)[0]
         entries, lists = count_entries(value)
         return first.answer_id, Observed(
             shape=mark(schema.text if schema else ""),
@@ -135,6 +140,8 @@ class Conversation:
                 return json.loads(reply.text)
             value, problems = read_json(reply.text, schema)
             if not problems:
+                if len(self._replies) == 1 and isinstance(value, dict | list):
+                    self._first_value = value
                 drafts.append(value)
                 problems = find_problems(value)
             if not problems:

@@ -14,7 +14,7 @@ from referencing.exceptions import Unresolvable
 from referencing.jsonschema import DRAFT202012
 
 from planlang_interpreter.text import clip
-from planlang_interpreter.workers.time_limit import TooSlow, time_limit
+from planlang_interpreter.workers.time_limit import TimeLimit, TooSlow
 
 MAX_SCHEMA_CHARACTERS = 200_000
 _SECONDS, _LEAST_SECONDS = 1.0, 0.02
@@ -44,7 +44,7 @@ class Schema:
         self.value = json.loads(text)
         self._seconds = _SECONDS
         try:
-            with time_limit(5 * _SECONDS):
+            with TimeLimit(5 * _SECONDS):
                 Draft202012Validator.check_schema(self.value)
             resource = DRAFT202012.create_resource(self.value)
             self.resolver = (
@@ -66,7 +66,7 @@ class Schema:
 
     @staticmethod
     def of(value: object) -> "Schema":
-        return _cached(json.dumps(value, ensure_ascii=False))
+        return _cached(_as_text(value))
 
     def fit(self, value: Any) -> tuple[Any, list[str]]:
         """The value, with whole numbers as integers if the schema needs that, and what is wrong with it."""
@@ -88,7 +88,7 @@ class Schema:
     def in_time(self) -> Iterator[None]:
         """Raises `TooSlow`. A schema that keeps doing so gets ever less time, so it stalls no other run."""
         try:
-            with time_limit(self._seconds):
+            with TimeLimit(self._seconds):
                 yield
         except TooSlow:
             self._seconds = max(self._seconds / 4, _LEAST_SECONDS)
@@ -105,6 +105,7 @@ class Schema:
             yield clip(f"{error.json_path}: {error.message.replace(shown, clip(shown, 80))}", _PROBLEM_BYTES)
 
 
+_as_text = json.JSONEncoder(ensure_ascii=False).encode
 _cached = lru_cache(maxsize=256)(Schema)
 
 

@@ -1,5 +1,7 @@
 """Made-up answers for a rehearsal."""
 
+import json
+from collections import defaultdict
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from random import Random
@@ -16,6 +18,7 @@ T = TypeVar("T")
 
 ANYWHERE = ""
 _USUAL_TEXT_BYTES = 1200
+_ENOUGH_EXAMPLES = 256
 
 
 @dataclass
@@ -27,6 +30,11 @@ class Script:
     draws: Draws = field(default_factory=Draws)
     guesses: set[str] = field(default_factory=set)
     """The fields that hold something which only a real model could get right, or `ANYWHERE`."""
+    closed_examples: defaultdict[tuple[str, int], list[str]] = field(
+        default_factory=lambda: defaultdict(list)
+    )
+    """Answers so far, by schema and list length. If a schema leaves nothing open, later ones repeat them."""
+    open_schemas: set[str] = field(default_factory=set)
     _memories: dict[Callable[[], Any], Any] = field(default_factory=dict)
 
     def memory(self, kind: Callable[[], T]) -> T:
@@ -60,6 +68,9 @@ class StandIn:
         )
 
     def _example(self, schema: Schema, items: int) -> Any:
+        earlier = self.script.closed_examples[schema.text, items]
+        if len(earlier) >= _ENOUGH_EXAMPLES:
+            return json.loads(self.random.choice(earlier))
         example = Example(schema, self.random, self.script.largest, items)
         try:
             with schema.in_time():
@@ -69,4 +80,7 @@ class StandIn:
             return self.text()
         if example.guessed:
             self.script.guesses.add(ANYWHERE)
+            self.script.open_schemas.add(schema.text)
+        elif schema.text not in self.script.open_schemas:
+            earlier.append(json.dumps(value))
         return value

@@ -6,32 +6,37 @@ timeout, but it does stop for a signal, as does any Python code. So one timer co
 
 import signal
 import threading
-from collections.abc import Iterator
-from contextlib import contextmanager
-from typing import NoReturn
 
 
 class TooSlow(BaseException):
     """It is no `Exception`, so that no library's handler takes it for a verdict on the value."""
 
 
-@contextmanager
-def time_limit(seconds: float) -> Iterator[None]:
+class TimeLimit:
     """Only the main thread gets signals. Inside another limit, that one stays in force."""
-    if (
-        threading.current_thread() is not threading.main_thread()
-        or signal.getitimer(signal.ITIMER_VIRTUAL)[0]
-    ):
-        yield
-        return
-    signal.signal(signal.SIGVTALRM, _expire)
-    signal.setitimer(signal.ITIMER_VIRTUAL, seconds)
-    try:
-        yield
-    finally:
-        signal.setitimer(signal.ITIMER_VIRTUAL, 0)
-        signal.signal(signal.SIGVTALRM, signal.SIG_IGN)
 
+    _in_force: "TimeLimit | None" = None
+    _has_handler = False
 
-def _expire(*_: object) -> NoReturn:
-    raise TooSlow
+    def __init__(self, seconds: float) -> None:
+        self._seconds = seconds
+
+    def __enter__(self) -> None:
+        if TimeLimit._in_force or threading.current_thread() is not threading.main_thread():
+            return
+        if not TimeLimit._has_handler:
+            signal.signal(signal.SIGVTALRM, TimeLimit._expire)
+            TimeLimit._has_handler = True
+        TimeLimit._in_force = self
+        signal.setitimer(signal.ITIMER_VIRTUAL, self._seconds)
+
+    def __exit__(self, *_: object) -> None:
+        if TimeLimit._in_force is self:
+            TimeLimit._in_force = None
+            signal.setitimer(signal.ITIMER_VIRTUAL, 0)
+
+    @staticmethod
+    def _expire(*_: object) -> None:
+        if TimeLimit._in_force:
+            TimeLimit._in_force = None
+            raise TooSlow

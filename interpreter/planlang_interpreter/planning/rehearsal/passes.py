@@ -18,7 +18,6 @@ from planlang_interpreter.planning.rehearsal.stages import Failing, Largest, Sta
 from planlang_interpreter.planning.scene import worker_limit
 from planlang_interpreter.words.family import Scene
 from planlang_interpreter.words.registry import trusted_for
-from planlang_interpreter.workers.crew import Crew
 from planlang_interpreter.workers.habits import History
 from planlang_interpreter.workers.models import Halted
 from planlang_proto.v1.run_pb2 import Diagnostic, Estimate, Severity
@@ -113,7 +112,7 @@ async def _play(scene: Scene, code: CodeType, stage: Stage, cap: int) -> _Ending
     scene = replace(scene, runner=scene.runner and PretendRunner(mends=isinstance(stage, Usual)))
     witness = _Witness(scene, stage)
     try:
-        await Execution(scene, Crew(stage, cap), stage, witness).run(code)
+        await Execution(scene, stage.crew(cap), stage, witness).run(code)
     except Halted:
         return _Ending(witness.mishap, capped=True)
     except PlanFailed as failure:

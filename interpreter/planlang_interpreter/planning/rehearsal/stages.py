@@ -6,12 +6,14 @@ import json
 from collections import Counter, defaultdict
 from collections.abc import Mapping
 from decimal import ROUND_HALF_UP, Decimal
+from functools import lru_cache
 from random import Random
 
 from planlang.work.tokens import size_of
 from planlang_interpreter.execution.record import Entry
 from planlang_interpreter.planning.rehearsal.lookups import Lookups
 from planlang_interpreter.words.family import Scene
+from planlang_interpreter.workers.crew import Crew, FailingCrew
 from planlang_interpreter.workers.habits import Habit, History
 from planlang_interpreter.workers.models import Call, Halted, Reply, Reuse
 from planlang_interpreter.workers.observations import count_entries, mark
@@ -35,6 +37,9 @@ class Stage:
         self._scene, self._histories = scene, histories
         # The same question has one answer.
         self._made_up: dict[bytes, Reply] = {}
+
+    def crew(self, max_agents: int) -> Crew:
+        return Crew(self, max_agents)
 
     async def ask(self, call: Call) -> Reply:
         raise NotImplementedError
@@ -130,10 +135,9 @@ class Usual(Stage):
 class Failing(Stage):
     scenario = "where every worker fails"
 
-    async def ask(self, call: Call) -> Reply:
-        return Reply(
-            call_price(self._scene.model(call.worker.model), 0, 0), failure="it fails in this rehearsal"
-        )
+    def crew(self, max_agents: int) -> Crew:
+        prices = {role: call_price(model, 0, 0) for role, model in self._scene.settings.models.items()}
+        return FailingCrew(self, max_agents, prices, "it fails in this rehearsal")
 
 
 class Largest(Stage):
@@ -151,5 +155,6 @@ class Largest(Stage):
         return reply
 
 
+@lru_cache(maxsize=64)
 def _exact(share: float) -> Decimal:
     return Decimal(share).quantize(Decimal("0.0001"), ROUND_HALF_UP)

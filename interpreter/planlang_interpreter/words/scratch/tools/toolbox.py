@@ -18,7 +18,7 @@ from planlang_interpreter.words.scratch.patch import encoded
 from planlang_interpreter.words.scratch.tools.edits import Edit, Unapplicable
 from planlang_interpreter.workers.replies import read_json
 from planlang_interpreter.workers.schema import Schema
-from planlang_interpreter.workers.time_limit import TooSlow, time_limit
+from planlang_interpreter.workers.time_limit import TimeLimit, TooSlow
 from planlang_proto.secrets import redact
 
 _LINE_BYTES = 1000
@@ -93,7 +93,7 @@ class Toolbox:
         if not (paths := self._under(path)):
             return _missing(path)
         try:
-            with time_limit(_GREP_SECONDS):
+            with TimeLimit(_GREP_SECONDS):
                 search = re.compile(pattern).search
                 found = (
                     f"{file}:{number}| {line}"
