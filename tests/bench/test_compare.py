@@ -50,6 +50,15 @@ def costs(comparison):
     return {name: float(comparison.mean_cost(name)) for name in comparison.runs}
 
 
+def test_design_c_finds_bugs_and_a_simulated_table_says_so(bench):
+    comparison = bench.compare("C")
+    record = comparison_record(comparison, bench.client.describe().settings, 12, simulated=True)
+    (design,) = record["designs"]
+    assert design["recall"] > 0.4 and design["cost"] == Decimal("2.3") and not design["runs"][0]["problem"]
+    assert "Designs  simulated" in "\n".join(map(str, comparison_lines(record)))
+
+
+@pytest.mark.slow
 def test_every_design_runs_and_is_priced_in_full(bench):
     comparison = bench.compare("main", "one-skeptic", "no-skeptics")
     runs = {name: made[1] for name, made in comparison.runs.items()}
@@ -66,7 +75,7 @@ def test_every_design_runs_and_is_priced_in_full(bench):
     text = "\n".join(map(str, comparison_lines(record)))
     assert "SIMULATED" in text and "Recall against cost  simulated" in text and "D's lead always" in text
     assert [h["name"] for h in record["hypotheses"] if h["verdict"] == "not tested"] == ["H5", "H6"]
-    assert f"{runs['C'].score.recall:.2f} in 3 passes" in measured_facts(comparison)["worker"]
+    assert f"{runs['C'].score.recall:.2f} in 3 passes" in measured_facts(comparison, bench.key, {})["worker"]
 
 
 def test_one_budget_covers_all_runs_and_a_stopped_comparison_goes_on(bench):
@@ -80,6 +89,7 @@ def test_one_budget_covers_all_runs_and_a_stopped_comparison_goes_on(bench):
     assert ended.runs["twice"][1].run.id == stopped.runs["twice"][1].run.id
 
 
+@pytest.mark.slow
 def test_a_refused_design_is_named_and_a_failed_one_counts(bench):
     dear = "result = parallel([lambda n=n: scan(work, sample=900 + n) for n in range(900)])"
     comparison = bench.compare(Design("dear", "", dear), Design("odd", "", "result = agent('Hello')"))
@@ -87,6 +97,14 @@ def test_a_refused_design_is_named_and_a_failed_one_counts(bench):
     assert (
         comparison.runs["odd"][1].problem.startswith("partial") and not comparison.runs["odd"][1].score.found
     )
+
+
+@pytest.mark.slow
+def test_a_retried_run_is_priced_once(bench):
+    design = Design("retried", "", "result = [scan(work, sample=5), agent('Hello')]")
+    first = bench.compare(design).runs["retried"][1]
+    bench.client.wait(bench.client.resume(first.run.id, retry_failed=True).id)
+    assert bench.compare(design).runs["retried"][1].spending == first.spending
 
 
 def test_a_measurement_reaches_the_fact_sheet_of_its_role(bench):

@@ -20,7 +20,7 @@ from planlang_client.errors import InputError
 from tests.bench.libraries import module
 from tests.support.cli import write_files
 
-BUGS = tuple(Bug(id=str(n), path="a.py", function="f", line=n, operator="and_or") for n in range(40))
+BUGS = tuple(Bug(id=str(n), path="a.py", function="f", line=n, operator="and_or") for n in range(80))
 
 
 def run(found, false=0):
@@ -34,7 +34,8 @@ def run(found, false=0):
         # The two intervals overlap, but the pairs decide.
         ("H1", run(26), run(20), "holds"),
         ("H1", run(21), run(20), "undecided"),
-        ("H1", run(20), run(20), "fails"),
+        ("H1", run(20), run(20), "undecided"),
+        ("H1", run(10), run(20), "fails"),
         ("H4", run(20, 2), run(20, 30), "holds"),
         ("H4", run(10, 0), run(20, 30), "fails"),
         ("H4", run(20, 29), run(20, 30), "fails"),

@@ -144,3 +144,10 @@ def test_intervals_are_those_of_a_share_and_widen_when_runs_disagree():
         assert (interval.low, interval.high) == pytest.approx((0.405, 0.595), abs=0.02)
     assert precision_interval([run(50)] * 3).high > 0.57, "runs that repeat each other add no certainty"
     assert recall_interval([run(20), run(80)]).low < 0.25
+
+
+def test_a_perfect_score_on_few_bugs_is_not_certain():
+    bugs = tuple(bug(str(n)) for n in range(12))
+    perfect = [Score(bugs, frozenset(map(str, range(12))), ())]
+    for interval in (recall_interval(perfect), precision_interval(perfect)):
+        assert (interval.low, interval.high) == pytest.approx((0.735, 1), abs=0.001)

@@ -1,5 +1,6 @@
 """Seeded bootstrap intervals, over bugs and runs."""
 
+import math
 import random
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
@@ -42,14 +43,23 @@ class Draws:
         )
 
 
-def interval(resample: Callable[[random.Random], float | None]) -> Interval | None:
-    """The middle 95% of a statistic. `resample` draws the data anew, and gives None if it has no value."""
+def interval(
+    resample: Callable[[random.Random], float | None], cases: int, least: float = 0
+) -> Interval | None:
+    """The middle 95% of a statistic. `resample` draws the data anew, and gives None if it has no value.
+
+    Where all `cases` agree, so do all resamples. The exact binomial margin then stands in, from `least` to 1.
+    """
     dice = random.Random(0)
     values = sorted(value for _ in range(RESAMPLES) if (value := resample(dice)) is not None)
     if not values:
         return None
     cut = int(len(values) * _TAIL)
-    return Interval(values[cut], values[-1 - cut])
+    low, high = values[cut], values[-1 - cut]
+    if low < high:
+        return Interval(low, high)
+    margin = 1 - math.pow(_TAIL, 1 / cases)
+    return Interval(max(low - margin, least), min(high + margin, 1))
 
 
 def recall_interval(runs: Sequence[Score]) -> Interval | None:
@@ -61,7 +71,7 @@ def recall_interval(runs: Sequence[Score]) -> Interval | None:
         found, _ = draws.tally(drawn, dice.choices(draws.bugs, k=len(draws.bugs)), ())
         return found / (len(runs) * len(draws.bugs))
 
-    return interval(resample)
+    return interval(resample, len(draws.bugs))
 
 
 def precision_interval(runs: Sequence[Score]) -> Interval | None:
@@ -72,4 +82,4 @@ def precision_interval(runs: Sequence[Score]) -> Interval | None:
         found, false = draws.tally(dice.choices(range(len(runs)), k=len(runs)), *draws.resampled(dice))
         return found / (found + false) if found + false else None
 
-    return interval(resample)
+    return interval(resample, len(draws.places) + len({bug for run in runs for bug in run.found}))

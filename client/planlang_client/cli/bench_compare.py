@@ -35,8 +35,6 @@ def compare(options: Namespace, screen: Screen) -> Exit:
     _check_usage(options)
     key = Key.read(options.benchmark)
     work = read_folder(options.benchmark / AUDITED, runnable=True)
-    # An empty file is no gap in a run's coverage here: the builder put it there.
-    work = replace(work, skipped={path: why for path, why in work.skipped.items() if why != "empty"})
     plans = {path_name(path): read_plan(path) for path in options.plan}
     recorded, answers = None, b""
     if options.from_recording:
@@ -77,7 +75,7 @@ def compare(options: Namespace, screen: Screen) -> Exit:
         if options.save_recording and comparison.runs:
             _save(client, options.save_recording, setup, comparison, work.files)
             screen.tell([f"Wrote {path_name(options.save_recording)}."])
-        for role, fact in {} if free else measured_facts(comparison).items():
+        for role, fact in {} if free else measured_facts(comparison, key, work.files).items():
             client.put_measurement(role, fact)
             screen.tell([f"The lead's fact sheet now says of `{role}`: {fact}."])
     troubled = any(measured.problem for runs in comparison.runs.values() for measured in runs.values())

@@ -1,13 +1,17 @@
 """What a comparison has measured of each role's model, in a sentence for the lead's fact sheet."""
 
+from collections.abc import Mapping
 from statistics import fmean
 
+from planlang.work import Folder
+from planlang.work.tokens import tokens_in
 from planlang_client.bench.comparing.catalogue import SWEPT_SIZES, swept
 from planlang_client.bench.comparing.runner import Comparison, Measured
+from planlang_client.bench.key import Key
 from planlang_client.reports.wording import count
 
 
-def measured_facts(comparison: Comparison) -> dict[str, str]:
+def measured_facts(comparison: Comparison, key: Key, files: Mapping[str, str]) -> dict[str, str]:
     """By role. Only runs in which nothing failed are used."""
 
     def whole(name: str) -> dict[int, Measured]:
@@ -34,9 +38,8 @@ def measured_facts(comparison: Comparison) -> dict[str, str]:
         kept = sum(len(after.found) for _, after in pairs), sum(len(after.false) for _, after in pairs)
         checks.append(f"one skeptic upheld {kept[0]} of {true} true findings, and {kept[1]} of {false} false")
 
-    bugs = max((len(m.score.bugs) for runs in comparison.runs.values() for m in runs.values()), default=0)
+    tokens = tokens_in(sum(map(Folder(files).size, files)))
+    ground = f"on {count(len(key.bugs), 'planted bug')} in {tokens:,} tokens"
     return {
-        role: f"on {count(bugs, 'planted bug')}, {'; '.join(said)}"
-        for role, said in (("worker", scans), ("judge", checks))
-        if said
+        role: f"{ground}, {'; '.join(said)}" for role, said in (("worker", scans), ("judge", checks)) if said
     }

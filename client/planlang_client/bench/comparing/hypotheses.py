@@ -11,6 +11,8 @@ from planlang_client.bench.bootstrap import Draws, Interval, Tally, interval
 from planlang_client.bench.comparing.runner import Comparison
 from planlang_client.bench.scoring import Place, Score
 
+UNTESTED = "not tested"
+
 Measure = Callable[[Tally, Tally, int], float | None]
 """The first design's lead over the second, given their tallies and the number of bugs."""
 
@@ -83,7 +85,7 @@ def differences(hypothesis: Hypothesis, comparison: Comparison) -> list[Differen
 def verdict(rules: Sequence[Rule], found: Sequence[Difference | None]) -> str:
     measured = [(rule.above, seen.interval) for rule, seen in zip(rules, found, strict=True) if seen]
     if len(measured) < len(rules):
-        return "not tested"
+        return UNTESTED
     if any(span.high <= above for above, span in measured):
         return "fails"
     return "holds" if all(span.low > above for above, span in measured) else "undecided"
@@ -100,5 +102,5 @@ def difference(pairs: Sequence[tuple[Score, Score]], measure: Measure) -> Differ
     def resample(dice: random.Random) -> float | None:
         return lead(dice.choices(range(len(pairs)), k=len(pairs)), *draws.resampled(dice))
 
-    value, span = lead(range(len(pairs)), draws.bugs, draws.places), interval(resample)
+    value, span = lead(range(len(pairs)), draws.bugs, draws.places), interval(resample, len(draws.bugs), -1)
     return Difference(value, span) if value is not None and span else None

@@ -11,7 +11,7 @@ from rich.text import Text
 from planlang_client.bench.bootstrap import precision_interval, recall_interval
 from planlang_client.bench.comparing.catalogue import ABLATIONS, MAIN, PASSES, SWEEP, Design
 from planlang_client.bench.comparing.drawing import drawing
-from planlang_client.bench.comparing.hypotheses import HYPOTHESES, Hypothesis, differences, verdict
+from planlang_client.bench.comparing.hypotheses import HYPOTHESES, UNTESTED, Hypothesis, differences, verdict
 from planlang_client.bench.comparing.runner import Comparison
 from planlang_client.bench.reports import Record, estimate_text, pair
 from planlang_client.bench.scoring import pooled_precision
@@ -102,10 +102,14 @@ def comparison_lines(record: Record) -> Iterator[Text]:
             header = ("design", "runs", "recall", "precision", record["unit"], "")
             yield from table(header, map(_row, designs), indent=2)
 
-    if any(hypothesis["verdict"] != "not tested" for hypothesis in record["hypotheses"]):
+    if tested := [h for h in record["hypotheses"] if h["verdict"] != UNTESTED]:
         yield heading("Hypotheses", label)
-        rows = [(h["name"], h["verdict"], h["claim"], _grounds(h)) for h in record["hypotheses"]]
+        rows = [(h["name"], h["verdict"], h["claim"], _grounds(h)) for h in tested]
         yield from table(("", "verdict", "claim", "difference"), rows, indent=2)
+        if others := [
+            f"{h['name']} ({', '.join(h['designs'])})" for h in record["hypotheses"] if h not in tested
+        ]:
+            yield line((f"  Not tested, for want of these designs' findings: {', '.join(others)}", "dim"))
 
     drawn = [design for design in record["designs"] if design["group"] in (MAIN, PASSES)]
     if len(drawn) > 1:
@@ -136,8 +140,6 @@ def _row(design: Record) -> tuple[str, ...]:
 
 
 def _grounds(hypothesis: Record) -> str:
-    if hypothesis["verdict"] == "not tested":
-        return f"needs findings of {' and '.join(hypothesis['designs'])}"
     return "; ".join(
         f"{rule['measure']} {estimate_text(rule, 'difference')}, to be above {rule['above']:g}"
         for rule in hypothesis["rules"]

@@ -153,9 +153,13 @@ class Runner:
         raise _Stopped(f"run {run.id} is {run.status}: {run.message}")
 
     def _measure(self, run: Run) -> Measured:
-        workers = self._client.list_workers(run.id)
-        # A worker that was cut short has no price yet.
-        cost = max(sum((worker.price for worker in workers), Decimal(0)), run.usage.spent - run.usage.unknown)
+        # After `resume --retry-failed`, each worker is listed again, as ID@2 and so on.
+        workers = {
+            worker.id.partition("@")[0]: worker for worker in self._client.list_workers(run.id)
+        }.values()
+        cost = sum((worker.price for worker in workers), Decimal(0))
+        if run.status == "paused":  # A worker that was cut short has no price yet.
+            cost = max(cost, run.usage.spent)
         findings = Audit.of_run(self._client.get_result(run.id)).findings
         problem = "" if run.status == "completed" else f"{run.status}: {run.message}"
         spending = Spending(cost, sum(worker.calls for worker in workers))
