@@ -26,6 +26,7 @@ from planlang.work import Folder
 
 # Steps of exact computation, so that time and memory grow no faster than the work, and only up to a point.
 _BASE_STEPS, _STEPS_PER_INPUT, _MOST_INPUTS = 100_000, 100, 10_000
+_SOONER = 20
 _BUILTINS = {signature.partition("(")[0]: (signature, rule) for signature, rule in BUILTIN_RULES.items()}
 _EVALUATORS = expressions.EVALUATORS
 
@@ -33,10 +34,12 @@ _EVALUATORS = expressions.EVALUATORS
 def analyse(tree: ast.Module, scopes: Scopes, context: Context, reporter: Reporter) -> Cost:
     """Reports what it finds. After an error, the cost means nothing."""
     walker = _Walker(tree, scopes, context)
-    try:
-        with _collector_paused():
-            walker.execute(tree.body)
-    except (TooComplex, RecursionError):
+    if not (followed := _follows(walker, tree)):
+        # Exact turns can build so much that even summaries over it are too slow, so try with fewer.
+        walker = _Walker(tree, scopes, context)
+        walker.exact_steps //= _SOONER
+        followed = _follows(walker, tree)
+    if not followed:
         message = (
             "The plan is too intricate to follow to its end, so it is not fully checked and has no ceiling."
         )
@@ -62,6 +65,15 @@ def analyse(tree: ast.Module, scopes: Scopes, context: Context, reporter: Report
     if not faulty:
         _check_ceiling(walker, cost, reporter)
     return cost
+
+
+def _follows(walker: _Walker, tree: ast.Module) -> bool:
+    try:
+        with _collector_paused():
+            walker.execute(tree.body)
+    except (TooComplex, RecursionError):
+        return False
+    return True
 
 
 @contextmanager

@@ -8,6 +8,7 @@ from planlang_client.cli import main
 from tests.support import model as simulated
 from tests.support.cli import Cli, write_files
 from tests.support.manual import Shell, blocks, follow
+from tests.support.recordings import replaying
 from tests.support.repository import Repo
 
 
@@ -102,3 +103,13 @@ def test_the_workflow_pays_nothing_again_on_another_machine_with_the_cached_home
     paid = job(tmp_path / "first")
     shutil.copytree(tmp_path / "first/user" / cached, tmp_path / "second/user" / cached)
     assert job(tmp_path / "second") == paid > 0
+
+
+@pytest.mark.skip(reason="data/pull-request/recording.jsonl is not recorded yet")
+def test_a_real_model_finds_the_two_bugs_of_the_sample_change(tmp_path):
+    first_commands = next(text for language, _, text in blocks("ci.md") if language == "sh")
+    with replaying("pull-request", tmp_path) as cli:
+        assert Shell(cli)(first_commands).code == 1
+    run = sarif_run(tmp_path / "parking/audit.sarif")
+    functions = {found["locations"][0]["logicalLocations"][0]["name"] for found in run["results"]}
+    assert functions == {"days_left", "price"} and run["invocations"][0]["executionSuccessful"]

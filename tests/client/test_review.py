@@ -1,10 +1,17 @@
 import csv
 import re
 
+import pytest
+
+from planlang.checker import check
+from planlang.context import Context
+from planlang.work import Folder
+from planlang_client.jobs.saved import saved_plan
 from tests.support.cli import write_files
 from tests.support.manual import follow
 from tests.support.model import question_of
 from tests.support.pdfs import SCAN, pdf
+from tests.support.recordings import replaying
 
 # Each part of a document says what its first reader answers, and after a slash its second.
 # Then come the verdict, its basis and the second opinion.
@@ -118,3 +125,28 @@ def test_a_run_that_completes_is_no_success_while_a_verdict_is_missing(cli):
     write_files(cli.folder, {"a.txt": "text", "checks.txt": "Is it signed?", "my.plan": "result = [7]"})
     ended = cli("review", "a.txt", "--checklist=checks.txt", "--out=out.csv", "--plan=my.plan")
     assert ended.code == 3 and "a.txt: The plan gave no verdict." in ended.out
+
+
+@pytest.mark.parametrize(
+    ("documents", "checks"),
+    [(3, 4), *(pytest.param(*size, marks=pytest.mark.slow) for size in [(12, 30), (100, 4), (1000, 45)])],
+)
+def test_the_plan_is_bounded_at_two_readings_whatever_its_size(documents, checks):
+    work = Folder({f"{number}.txt": "text\n" for number in range(documents)})
+    args = {"checks": [f"check {number}" for number in range(checks)], "gaps": {}}
+    checked = check(saved_plan("review"), Context(work=work, work_known=True, args=args))
+    workers, once = checked.cost.total.agents, documents * -(-checks // 20)
+    assert (workers.min, workers.max, list(checked.diagnostics)) == (once, 2 * once, [])
+
+
+@pytest.mark.skip(reason="data/review/recording.jsonl is not recorded yet")
+def test_a_real_model_reviews_the_sample(tmp_path):
+    with replaying("review", tmp_path) as cli:
+        follow("review.md", cli, WORKER=lambda _: rows_of(tmp_path / "review.csv")[0]["workers"].split()[0])
+    rows = rows_of(tmp_path / "review.csv")
+    assert [row["verdict"] for row in rows] == [
+        *("fail", "fail", "fail", "not applicable"),
+        *("pass", "pass", "pass", "unclear"),
+        *("pass", "pass", "pass", "fail"),
+    ]
+    assert (rows[1]["basis"], rows[-1]["place"]) == ("absence", "page 2")

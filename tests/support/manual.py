@@ -9,9 +9,11 @@ The line that opens a fenced block says what to do with it. Readers see only its
 `cd` and `export` hold for later commands, and `data/` is a copy of the repository's.
 """
 
+import os
 import re
 import shlex
 import shutil
+import signal
 import subprocess
 import sys
 from pathlib import Path
@@ -71,8 +73,13 @@ class Shell:
             stdin=subprocess.DEVNULL,
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
+            process_group=0,
         )
-        return self._cli.finish(process)
+        try:
+            return self._cli.finish(process)
+        except subprocess.TimeoutExpired:
+            os.killpg(process.pid, signal.SIGKILL)  # The shell's children outlive it.
+            raise
 
 
 def _filled(command, placeholders, outcomes):
