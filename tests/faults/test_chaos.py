@@ -9,7 +9,7 @@ import signal
 import tempfile
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from decimal import Decimal
 from pathlib import Path
 from random import Random
@@ -166,10 +166,16 @@ def undisturbed(name, prices):
     return play(name, prices)[2]
 
 
+def without_workers(result):
+    """Every row still has its source, but after a retry that may be another worker."""
+    rows = sorted(row for source in result.coverage.get("sources", ()) for row in source["rows"])
+    return replace(result, coverage={**result.coverage, "sources": rows})
+
+
 def play_and_check(name, prices, seed, blows, expected):
     game, run, result = play(name, prices, seed, blows)
     assert game.weather.breaches == []
-    assert result == expected
+    assert without_workers(result) == without_workers(expected)
     assert 0 < game.weather.billed <= run.usage.spent + run.usage.reserved <= game.weather.granted
     return game
 
