@@ -24,6 +24,7 @@ _KERNEL_GONE = pb.Stop(status=RunStatus.RUN_STATUS_INTERRUPTED, message="the ker
 class Drive:
     def __init__(self, kernel: Kernel, stream: Any, opened: pb.Opened) -> None:
         self.run, self.last_answer_id = opened.run, opened.last_answer_id
+        self.concurrency = opened.concurrency
         self.halted: asyncio.Future[pb.Stop] = asyncio.get_running_loop().create_future()
         """Set once the kernel takes no more calls."""
         self._kernel, self._stream = kernel, stream

@@ -125,7 +125,9 @@ class Conductor:
         for error in (found for found in checked.diagnostics if found.severity == "error"):
             raise PlanFailed(error.message, error.line)
         journal = await self._kernel.journal(run.id)
-        crew = Crew(drive, run.max_agents, run.journal, drive.last_answer_id, drive.observe)
+        crew = Crew(
+            drive, run.max_agents, run.journal, drive.last_answer_id, drive.observe, drive.concurrency
+        )
         record = self._record = Record(scene)
         await Execution(scene, crew, drive, record).run(compile_plan(checked), journal)
         outcome = record.outcome()

@@ -16,8 +16,7 @@ from planlang_proto.v1.run_pb2 import RunStatus, StopReason, Worker, WorkerStatu
 T = TypeVar("T")
 Job = Callable[[Conversation], Awaitable[T]]
 
-# A worker builds its prompt only once it is among these, which keeps the memory of a huge fan-out flat.
-_AT_ONCE = 1024
+_LEAST_AT_ONCE = 256
 
 
 @dataclass(frozen=True, slots=True)
@@ -40,17 +39,19 @@ class Crew:
         journal: int = 1,
         last_answer_id: int = 0,
         observe: Callable[[Conversation, bool], None] = lambda *_: None,
+        concurrency: int = 0,
     ) -> None:
         """In a journal after the first, bad answers up to `last_answer_id` are asked for again.
 
-        `observe` gets each worker that has ended, and whether it failed.
+        `observe` gets each worker that has ended, and whether it failed. `concurrency` is the endpoints'.
         """
         self._observe = observe
         self.models, self._max_agents = models, max_agents
         self._journal, self._last_answer_id = journal, last_answer_id
         self._ids: set[str] = set()
         self._repeats: dict[str, int] = {}
-        self._room = asyncio.Semaphore(_AT_ONCE)
+        # Enough to keep every slot busy. The others build no prompt yet, which keeps memory flat.
+        self._room = asyncio.Semaphore(max(_LEAST_AT_ONCE, 2 * concurrency))
 
     @property
     def retries(self) -> bool:

@@ -46,6 +46,7 @@ class Dispatcher:
             for name, endpoint in named.items()
         }
         self._lanes = list(lanes.values())
+        self.concurrency = sum(endpoint.concurrency for endpoint in named.values())
         self._lane_of = {role: lanes[endpoint.name] for role, endpoint in endpoints.items()}
         # A call is here until after its answer is committed, so an equal Ask finds one or the other.
         self._open: dict[str, Call] = {}

@@ -37,6 +37,7 @@ async def drive(
     try:
         opened = await opening
         registry.with_live_state(opened.run)
+        opened.concurrency = min(registry.dispatcher.concurrency, 2**31 - 1)
         if opened.duplicate:
             yield DriveResponse(opened=opened)
             return

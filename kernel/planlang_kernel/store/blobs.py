@@ -1,7 +1,11 @@
 """Texts stored by content, each once: the files of works, and the long parts of prompts."""
 
 import hashlib
+import zlib
 from sqlite3 import Connection
+
+# A text that fits a page of the store is not worth the time.
+_COMPRESSED_FROM_BYTES = 4000
 
 
 def name_of(text: str) -> str:
@@ -10,10 +14,13 @@ def name_of(text: str) -> str:
 
 def put(db: Connection, text: str) -> str:
     name = name_of(text)
-    db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (name, text))
+    if len(text) < _COMPRESSED_FROM_BYTES:
+        db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (name, text))
+    elif not db.execute("SELECT 1 FROM blobs WHERE hash = ?", (name,)).fetchall():
+        db.execute("INSERT INTO blobs VALUES (?, ?)", (name, zlib.compress(text.encode(), 1)))
     return name
 
 
 def get(db: Connection, name: str) -> str:
-    text: str = db.execute("SELECT text FROM blobs WHERE hash = ?", (name,)).fetchall()[0][0]
-    return text
+    [(content,)] = db.execute("SELECT content FROM blobs WHERE hash = ?", (name,))
+    return content if isinstance(content, str) else zlib.decompress(content).decode()

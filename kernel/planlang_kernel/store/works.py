@@ -34,7 +34,7 @@ def get(db: Connection, work_id: str) -> Work:
     require(db, work_id)
     [(body,)] = db.execute("SELECT body_without_files FROM works WHERE id = ?", (work_id,))
     work = Work.FromString(body)
-    query = "SELECT path, text FROM work_files JOIN blobs ON hash = blob WHERE work = ? ORDER BY path"
-    for path, text in db.execute(query, (work_id,)):
-        work.files.add(path=path, text=text)
+    query = "SELECT path, blob FROM work_files WHERE work = ? ORDER BY path"
+    for path, blob in db.execute(query, (work_id,)).fetchall():
+        work.files.add(path=path, text=blobs.get(db, blob))
     return work

@@ -704,10 +704,13 @@ class Opened(_message.Message):
     RUN_FIELD_NUMBER: _builtins.int
     DUPLICATE_FIELD_NUMBER: _builtins.int
     LAST_ANSWER_ID_FIELD_NUMBER: _builtins.int
+    CONCURRENCY_FIELD_NUMBER: _builtins.int
     duplicate: _builtins.bool
     """The idempotency key belongs to this earlier run. The stream doesn't own it, and ends."""
     last_answer_id: _builtins.int
     """The ledger's highest answer id when the run's current journal was started."""
+    concurrency: _builtins.int
+    """How many calls the endpoints take at once, together."""
     @_builtins.property
     def run(self) -> _run_pb2.Run: ...
     def __init__(
@@ -716,10 +719,11 @@ class Opened(_message.Message):
         run: _run_pb2.Run | None = ...,
         duplicate: _builtins.bool = ...,
         last_answer_id: _builtins.int = ...,
+        concurrency: _builtins.int = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["duplicate", b"duplicate", "last_answer_id", b"last_answer_id", "run", b"run"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concurrency", b"concurrency", "duplicate", b"duplicate", "last_answer_id", b"last_answer_id", "run", b"run"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

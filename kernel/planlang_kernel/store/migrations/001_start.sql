@@ -1,6 +1,7 @@
 -- Amounts are decimal text. Times are seconds since 1970. A `body` is a protobuf message.
 
-CREATE TABLE blobs (hash TEXT PRIMARY KEY, text TEXT NOT NULL);
+-- The content is text, or its UTF-8 compressed with zlib.
+CREATE TABLE blobs (hash TEXT PRIMARY KEY, content NOT NULL);
 
 CREATE TABLE works (id TEXT PRIMARY KEY, stored REAL NOT NULL, body_without_files BLOB NOT NULL);
 
