@@ -13,7 +13,7 @@ from planlang_interpreter.kernel_link.client import Kernel
 from planlang_interpreter.planning.rehearsal.estimate import basis_notes, estimate_of
 from planlang_interpreter.planning.rehearsal.lookups import Lookups
 from planlang_interpreter.planning.rehearsal.mishaps import Mishap
-from planlang_interpreter.planning.rehearsal.pretend_runner import PretendRunner
+from planlang_interpreter.planning.rehearsal.pretend_runner import FAILING_TESTS, PretendRunner
 from planlang_interpreter.planning.rehearsal.stages import Failing, Largest, Stage, Usual
 from planlang_interpreter.planning.scene import worker_limit
 from planlang_interpreter.words.family import Scene
@@ -77,6 +77,10 @@ async def rehearse(
         )
     if estimate.agents > limit:
         estimate.notes.append(f"The run will pause at the limit of {limit:,} workers.")
+    if scene.test_command:
+        estimate.notes.append(
+            f"No test runs before approval: this estimate assumes that {FAILING_TESTS} fail."
+        )
     estimate.notes.extend(basis_notes(usual, scene, histories))
     return estimate, problems
 

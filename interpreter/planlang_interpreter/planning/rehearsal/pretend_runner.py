@@ -5,7 +5,7 @@ from typing import Any
 
 from planlang_interpreter.foreign.runner import Called, Outcome, Output, Runner
 
-_PASSING, _FAILING = 20, 4
+_PASSING_TESTS, FAILING_TESTS = 20, 4
 _OUTPUT = "made-up output of a rehearsal\n" * 30
 
 
@@ -22,8 +22,8 @@ class PretendRunner(Runner):
         self, files: Mapping[str, bytes], command: str, ids: Sequence[str] | None = None, *_: Any, **__: Any
     ) -> list[Outcome]:
         self._files_at_first = self._files_at_first or len(files)
-        names = [f"test_{number}" for number in range(_FAILING + _PASSING)]
-        failing = names[(len(files) - self._files_at_first) * self._mends : _FAILING]
+        names = [f"test_{number}" for number in range(FAILING_TESTS + _PASSING_TESTS)]
+        failing = names[(len(files) - self._files_at_first) * self._mends : FAILING_TESTS]
         return [Outcome(name, name not in failing, _OUTPUT * (name in failing), "") for name in ids or names]
 
     async def call(self, files: Mapping[str, bytes], *_: Any, **__: Any) -> Called:
