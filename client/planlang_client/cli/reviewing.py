@@ -16,7 +16,7 @@ from planlang_client.readers.text import path_name
 from planlang_client.reports.lines import line, paths_by_reason
 from planlang_client.reports.records import run_record
 from planlang_client.reports.result import gap_lines
-from planlang_client.reports.review import COLUMNS, Cell, review_lines, row_of
+from planlang_client.reports.review import COLUMNS, Cell, checklist_lines, review_lines, row_of
 from planlang_client.reports.wording import count
 from planlang_client.sdk import Run
 from planlang_client.writers.table import check_table_path, write_table
@@ -27,19 +27,10 @@ def review(options: Namespace, screen: Screen) -> Exit:
         raise InputError("BAD_USAGE", f"--out would replace {path_name(options.out)}, which is an input")
     check_table_path(options.out)
     checklist = read_checklist(options.checklist)
-    screen.tell(
-        [
-            line(
-                ("Checklist", "bold"),
-                f"  {path_name(options.checklist)}: {count(len(checklist.checks), 'check')}",
-            )
-        ]
-    )
-    screen.tell(paths_by_reason({place: f"skipped ({why})" for place, why in checklist.skipped.items()}))
+    screen.tell(checklist_lines(checklist, path_name(options.checklist)))
     documents = read_documents(options.work, {options.checklist: "the checklist", options.out: "the output"})
-    screen.tell(
-        paths_by_reason({name: f"read in part ({gap})" for name, gap in documents.gaps.items()}, "yellow")
-    )
+    in_part = {name: f"read in part ({gap})" for name, gap in documents.gaps.items()}
+    screen.tell(paths_by_reason(in_part, "yellow"))
     order, plan_path = job_order(options, "review", {"checks": checklist.checks, "gaps": documents.gaps})
     cells: list[Cell] = []
 

@@ -48,7 +48,7 @@ def read_documents(path: Path, own: Mapping[Path, str]) -> Documents:
                 gaps[name] = missing
             lines = [(f"page {n}", line) for n, page in enumerate(pages, 1) for line in page.text.split("\n")]
         elif suffix in _OTHER_FORMATS:
-            raise Skip(f"{suffix} is not read: save it as PDF or text")
+            raise Skip(f"a {suffix} file: save it as PDF or text")
         elif file == root or (suffix in ("", *_TEXT) and not _is_hidden(name)):
             text = read_source(file)[0].removesuffix("\n")
             lines = [(f"line {number}", line) for number, line in enumerate(text.split("\n"), 1)]

@@ -7,7 +7,8 @@ from itertools import groupby
 
 from rich.text import Text
 
-from planlang_client.reports.lines import heading, line, table
+from planlang_client.readers.checklist import Checklist
+from planlang_client.reports.lines import heading, line, paths_by_reason, table
 from planlang_client.reports.wording import count
 
 VERDICTS = ("pass", "fail", "not applicable", "unclear", "error")
@@ -35,6 +36,11 @@ COLUMNS = (*(field.name for field in fields(Cell)), "run")
 
 def row_of(cell: Cell, run_id: str) -> list[str]:
     return [*astuple(cell)[:-1], " ".join(cell.workers), run_id]
+
+
+def checklist_lines(checklist: Checklist, name: str) -> Iterator[Text]:
+    yield line(("Checklist", "bold"), f"  {name}: {count(len(checklist.checks), 'check')}")
+    yield from paths_by_reason({place: f"skipped ({why})" for place, why in checklist.skipped.items()})
 
 
 def review_lines(cells: Sequence[Cell], checks: Sequence[str]) -> Iterator[Text]:
