@@ -40,7 +40,7 @@ def with_added(rows):
 
 
 def main(sizes):
-    print("rows, seconds, processor seconds, largest process in MB, calls; rows sent and calls after adding")
+    print("rows, seconds, processor seconds, largest process in MB, calls; rows and calls paid after adding")
     for size in sizes:
         with tempfile.TemporaryDirectory() as folder, Endpoint() as endpoint:
             cli, rows = (
@@ -54,7 +54,15 @@ def main(sizes):
             used = after.ru_utime + after.ru_stime - before.ru_utime - before.ru_stime
             cli.server = None
             again, sent = classify(cli, endpoint, with_added(rows))
-        figures = size, seconds, used, after.ru_maxrss / 1024, run["calls"], sent, again["calls"]
+        figures = (
+            size,
+            seconds,
+            used,
+            after.ru_maxrss / 1024,
+            run["calls"],
+            sent,
+            again["calls"] - again["cached"],
+        )
         print(*(f"{figure:,.0f}" for figure in figures), sep="\t", flush=True)
 
 

@@ -27,7 +27,7 @@ class BadWorkbook(Exception):
 
 
 def read_workbook(data: bytes, sheet: str | None) -> Grid:
-    """Without `sheet`, the first visible one that is not empty."""
+    """Without `sheet`, the largest visible one: the first is often a cover."""
     if data.startswith(_OLD_OR_ENCRYPTED):
         raise BadWorkbook("it has a password, or is in the old .xls format. Save it as a plain .xlsx file")
     try:
@@ -66,14 +66,18 @@ def _chosen_rows(data: bytes, wanted: str | None) -> tuple[dict[int, list[Any]],
         ]
         if not candidates:
             raise BadWorkbook(f"it has no sheet {wanted!r}. It has: {', '.join(s.title for s in sheets)}")
-    for sheet in candidates:
-        if has_formulas:
-            _check_computed(sheet, load_workbook(io.BytesIO(data), read_only=True)[sheet.title])
-        rows = {number: cells for number, row in enumerate(_rows(sheet), 1) if (cells := _cells(row))}
-        if rows:
-            others = (other.title for other in sheets if other is not sheet)
-            return rows, {f"sheet {title}": f"only the sheet {sheet.title} is read" for title in others}
-    return {}, {}
+    if not candidates:
+        return {}, {}
+    read = ((sheet, _filled_rows(sheet)) for sheet in candidates)
+    sheet, rows = max(read, key=lambda pair: sum(map(len, pair[1].values())))
+    if has_formulas:
+        _check_computed(sheet, load_workbook(io.BytesIO(data), read_only=True)[sheet.title])
+    others = (other.title for other in sheets if other is not sheet)
+    return rows, {f"sheet {title}": f"only the sheet {sheet.title} is read" for title in others}
+
+
+def _filled_rows(sheet: Any) -> dict[int, list[Any]]:
+    return {number: cells for number, row in enumerate(_rows(sheet), 1) if (cells := _cells(row))}
 
 
 def _has_formulas(data: bytes) -> bool:

@@ -1,6 +1,7 @@
 """What came of labelling a table: the groups, doubts about them, and agreement with known labels."""
 
 import math
+import unicodedata
 from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
@@ -97,7 +98,7 @@ def agreement_lines(found: Agreement, column: str) -> Iterator[Text]:
 
 
 def _plain(label: str) -> str:
-    return " ".join(label.casefold().split())
+    return " ".join(unicodedata.normalize("NFKC", label).casefold().split()).removesuffix(".")
 
 
 def _wilson(agreed: int, total: int) -> tuple[float, float]:

@@ -11,7 +11,8 @@ from planlang.words.word import Family, Word
 from planlang.work import Table
 from planlang.work.tokens import size_of
 
-_MOST_LISTED_CELLS = 40_000
+# Up to here each row is followed by itself. A dict with a key for every row takes quadratic time then.
+_MOST_LISTED_ROWS, _MOST_LISTED_CELLS = 1000, 40_000
 _MOST_OPTIONS = 64
 
 
@@ -20,7 +21,7 @@ def _rows(m: Machine) -> Value:
     if not isinstance(table, Table):
         row = shared(unlisted("dict", ANY_TEXT, any_json(m, INF), ANY_SIZE))
         runs = run_of(row, Span(1, INF, Cause("the table, which is not given")))
-    elif len(table.rows) * len(table.columns) <= _MOST_LISTED_CELLS:
+    elif len(table.rows) <= _MOST_LISTED_ROWS and len(table.rows) * len(table.columns) <= _MOST_LISTED_CELLS:
         runs = [Run(from_json(m, dict(zip(table.columns, row, strict=True)))) for row in table.rows]
     else:
         columns = {name: _column(m, [row[n] for row in table.rows]) for n, name in enumerate(table.columns)}

@@ -51,7 +51,7 @@ def add_commands(commands: Any) -> None:
         "--gold", type=_words, metavar="COLUMN", help="report agreement with these known labels"
     )
     classify.add_argument(
-        "--sheet", type=_words, metavar="NAME", help="the workbook's sheet (default: the first)"
+        "--sheet", type=_words, metavar="NAME", help="the workbook's sheet (default: the largest)"
     )
     job_options(classify)
     dry_run_option(classify)

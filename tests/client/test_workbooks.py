@@ -1,0 +1,111 @@
+"""Reading xlsx, and writing every format."""
+
+import csv
+import io
+import json
+from datetime import datetime
+from random import Random
+
+import pytest
+from openpyxl import Workbook, load_workbook
+
+from planlang_client.readers.table import read_grid
+from planlang_client.sdk import InputError, read_table
+from planlang_client.writers.table import write_table
+from tests.support.cli import write_files
+
+FORMULAS = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", " \t=1", "\uff1d1", "a;=1", "a\n=HYPERLINK(1)", "#N/A"]
+
+
+def workbook(path, **sheets):
+    book = Workbook()
+    book.remove(book.active)
+    for title, rows in sheets.items():
+        sheet = book.create_sheet(title)
+        for number, row in enumerate(rows, 1):
+            for place, cell in enumerate(row, 1):
+                value, shown = cell if isinstance(cell, tuple) else (cell, None)
+                written = sheet.cell(number, place, value)
+                written.number_format = shown or written.number_format
+    book.save(path)
+    return path
+
+
+def test_a_sheet_is_read_as_text_and_comes_back_with_its_types(tmp_path):
+    row = [(123, "00000"), "007", datetime(2025, 3, 4), (2.5, "0.00"), (0.125, "0.00"), True, None, "a\nb"]
+    header = list("abcdefgh")
+    path = workbook(
+        tmp_path / "in.xlsx", Cover=[["By"], ["me"]], Data=[["Tickets"], [], header, [], row], Notes=[["x"]]
+    )
+
+    grid = read_grid(path)
+    assert grid.rows == [["00123", "007", "2025-03-04", "2.50", "0.125", "TRUE", "", "a\nb"]]
+    assert (grid.columns, list(grid.skipped)) == (
+        header,
+        ["row 1 of the sheet", "sheet Cover", "sheet Notes"],
+    )
+
+    write_table(tmp_path / "out.xlsx", ["label"], [["x"]], beside=grid)
+    assert read_grid(tmp_path / "out.xlsx").cells == [[*grid.cells[0], "x"]]
+    assert load_workbook(tmp_path / "out.xlsx").active["A2"].value == 123
+
+
+def test_a_doubtful_workbook_is_refused_with_its_cause(tmp_path):
+    path = workbook(tmp_path / "t.xlsx", A=[["a", "b"], [1, "=A2+1"]], B=[["a"], ["x"]])
+    assert read_grid(path, "b").rows == [["x"]]
+    write_files(
+        tmp_path, {"old.xlsx": b"\xd0\xcf\x11\xe0", "text.xlsx": "a,b\n", "book.csv": path.read_bytes()}
+    )
+    for name, sheet, cause in [
+        ("t.xlsx", None, "row 2: the formula in B2 has no value"),
+        ("t.xlsx", "C", "no sheet 'C'. It has: A, B"),
+        ("old.xlsx", None, "password, or is in the old"),
+        ("text.xlsx", None, "If it is CSV, name it .csv"),
+        ("book.csv", None, "If it is a workbook, name it .xlsx"),
+    ]:
+        with pytest.raises(InputError, match=cause):
+            read_grid(tmp_path / name, sheet)
+
+
+@pytest.mark.parametrize(
+    ("name", "saved", "written"),
+    [
+        ("t.csv", b'id;text\r\n007;"a\r\nb"\r\n=1;-x\r\n', b'id;text;n\r\n007;"a\r\nb";1\r\n=1;-x;2\r\n'),
+        ("t.csv", b"id,text\n1,caf\xe9\n2, b \n", "\ufeffid,text,n\r\n1,café,1\r\n2, b ,2\r\n".encode()),
+        ("t.jsonl", b'{"a":1.10,"b":[1e3]}\n{}\n', b'{"a":1.10,"b":[1e3], "n": 1}\n{"n": 2}\n'),
+    ],
+)
+def test_cells_come_back_as_they_went_in(tmp_path, name, saved, written):
+    grid = read_grid(write_files(tmp_path, {name: saved}) / name)
+    write_table(tmp_path / f"out{name}", ["n"], [[1], [2]], beside=grid)
+    assert (tmp_path / f"out{name}").read_bytes() == written
+
+
+def test_any_text_survives_every_format(tmp_path):
+    random = Random(0)
+    pieces = [*'ab0 ,;\t"\né😀\x01<&', "_x000A_", "plain text " * 20]
+    rows = [["x" + "".join(random.choices(pieces, k=random.randrange(8))) for _ in "abc"] for _ in range(60)]
+    for suffix in ("csv", "tsv", "jsonl", "xlsx"):
+        write_table(tmp_path / f"t.{suffix}", ["a", "b", "c"], rows)
+        assert read_table(tmp_path / f"t.{suffix}").rows == rows
+
+
+def test_no_text_becomes_a_formula(tmp_path):
+    rows = [[text] for text in [*FORMULAS, "-1", -2]]
+    for suffix in ("csv", "jsonl", "xlsx"):
+        write_table(tmp_path / f"t.{suffix}", ["=head"], rows)
+
+    for separator in ",;":
+        read = csv.reader(io.StringIO((tmp_path / "t.csv").read_text().replace('"', "")), delimiter=separator)
+        active = [cell for row in read for cell in row if cell.strip().startswith(tuple("=+-@\uff1d"))]
+        assert active == ["-1", "-2"]
+    cells = [cell for (cell,) in load_workbook(tmp_path / "t.xlsx").active.iter_rows()]
+    assert [(cell.value, cell.data_type) for cell in cells[:-2]] == [(t, "s") for t in ["=head", *FORMULAS]]
+    assert json.loads((tmp_path / "t.jsonl").read_text().splitlines()[0]) == {"=head": "=1+1"}
+
+
+def test_a_table_that_does_not_fit_leaves_the_old_file(tmp_path):
+    write_files(tmp_path, {"t.xlsx": "old"})
+    with pytest.raises(InputError, match="one in row 2 has more"):
+        write_table(tmp_path / "t.xlsx", ["a"], [["x" * 40_000]])
+    assert {path.name: path.read_text() for path in tmp_path.iterdir()} == {"t.xlsx": "old"}
