@@ -7,7 +7,7 @@ import sys
 
 import pytest
 
-from planlang_interpreter.sandbox.process import open_sandbox, sandbox_layers
+from planlang_interpreter.sandbox.process import SandboxKilled, open_sandbox, sandbox_layers
 
 # Not compiled by RestrictedPython, so it can reach every module that the child has loaded.
 PROLOGUE = """
@@ -83,3 +83,14 @@ def test_it_cannot_start_a_process():
 @only_with_seccomp
 def test_every_layer_is_reported():
     assert asyncio.run(sandbox_layers()) == ["cpu", "memory", "descriptors", "seccomp"]
+
+
+def test_a_failed_start_is_not_blamed_on_the_plan_but_an_end_without_a_word_is():
+    async def start_without_a_plan():
+        async with open_sandbox({"cpu_seconds": 5}) as sandbox:
+            await sandbox.receive()
+
+    with pytest.raises(SandboxKilled, match="could not start"):
+        asyncio.run(start_without_a_plan())
+    with pytest.raises(AssertionError, match="ran out of memory or stack"):
+        unchecked('modules["sys"].exit(1)')

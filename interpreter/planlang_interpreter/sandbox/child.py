@@ -1,6 +1,7 @@
 """The life of the sandbox process: read a plan, give up all privileges, run it, and say how it ended."""
 
 import marshal
+import os
 import sys
 from collections.abc import Callable, Mapping
 from decimal import Decimal
@@ -15,6 +16,7 @@ from planlang_interpreter.sandbox.tasks import Scheduler, describe, line_of
 
 MAX_LOOP_STEPS = 100_000_000
 _MAX_CALL_DEPTH = 500
+_SPEECHLESS = 3
 # Given back when memory runs out, so that there is enough to say so.
 _SPARE_BYTES = 4 * 1024 * 1024
 
@@ -38,9 +40,9 @@ def run_child(functions: Mapping[str, Callable[..., Any]]) -> NoReturn:
         restart_cpu_timer(start["cpu_seconds"])
 
     sys.setrecursionlimit(_MAX_CALL_DEPTH)
-    confine(start["memory_mb"], start["cpu_seconds"])
-    restart_timer()
     try:
+        confine(start["memory_mb"], start["cpu_seconds"])
+        restart_timer()
         Scheduler(pipes, Decimal(start["budget"]), restart_timer).run(plan)
     except MemoryError as error:
         del spare
@@ -51,4 +53,6 @@ def run_child(functions: Mapping[str, Callable[..., Any]]) -> NoReturn:
         pipes.send_last(LIMIT, str(error), line_of(error))
     except Exception as error:
         pipes.send_last(CRASH, describe(error), line_of(error))
-    raise AssertionError("the plan sends its own result")
+    finally:
+        # It could not even say how it ended. Python's own exit code is kept for a failed start.
+        os._exit(_SPEECHLESS)

@@ -39,6 +39,8 @@ class Sandbox:
 
     def _limit_behind(self, exit_code: int) -> str:
         seconds = self._start["cpu_seconds"]
+        if exit_code == 1:  # Python gave up before the plan began, as it does for an early SIGINT.
+            raise SandboxKilled("the plan's process was interrupted as it started, or could not start")
         match -exit_code:
             case signal.SIGPROF:
                 return f"the plan used more than {seconds} s of processor time between two answers"
@@ -46,7 +48,7 @@ class Sandbox:
                 return f"the plan used more than {seconds * TOTAL_CPU_FACTOR} s of processor time in all"
             case signal.SIGKILL | signal.SIGTERM | signal.SIGINT | signal.SIGHUP:
                 raise SandboxKilled(f"the plan's process was ended by {signal.Signals(-exit_code).name}")
-        return f"the plan's process ran out of memory or stack, or could not start (exit code {exit_code})"
+        return f"the plan's process ran out of memory or stack (exit code {exit_code})"
 
     def _flush(self) -> None:
         self._write(self._outbox)
