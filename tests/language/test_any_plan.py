@@ -62,7 +62,7 @@ def case(seed):
 
 
 @pytest.mark.parametrize(
-    "count", [15, pytest.param(1500, marks=[pytest.mark.slow, pytest.mark.timeout(1800)])]
+    "count", [25, pytest.param(1500, marks=[pytest.mark.slow, pytest.mark.timeout(1800)])]
 )
 def test_a_scrambled_plan_gives_a_cost_or_an_error(count):
     outcomes = set()
