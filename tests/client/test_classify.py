@@ -161,7 +161,6 @@ def recorded(name):
     return pytest.mark.skipif(not (DATA / name / "recording.jsonl").exists(), reason="it is not recorded")
 
 
-@recorded("classify")
 def test_the_manual_of_classify_with_recorded_answers(tmp_path):
     with replaying("classify", tmp_path) as cli:
         manual.follow("classify.md", cli)

@@ -139,7 +139,6 @@ def test_the_plan_is_bounded_at_two_readings_whatever_its_size(documents, checks
     assert (workers.min, workers.max, list(checked.diagnostics)) == (once, 2 * once, [])
 
 
-@pytest.mark.skip(reason="data/review/recording.jsonl is not recorded yet")
 def test_a_real_model_reviews_the_sample(tmp_path):
     with replaying("review", tmp_path) as cli:
         follow("review.md", cli, WORKER=lambda _: rows_of(tmp_path / "review.csv")[0]["workers"].split()[0])
