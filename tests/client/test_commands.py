@@ -104,6 +104,8 @@ def test_a_failed_worker_is_named_shown_first_and_retried(cli, model, fan_out):
     model.answer, asked = (lambda request: "ok"), len(model.requests)
     assert cli("resume", run_id, "--retry-failed").code == 0
     assert len(model.requests) == asked + 1
+    attempts = cli("show", run_id, "--thread", failure["worker"], "--json").records
+    assert [attempt["worker"]["status"] for attempt in attempts] == ["failed", "answered"]
 
 
 def test_an_audit_shows_findings_with_their_code(cli, model, tmp_path):

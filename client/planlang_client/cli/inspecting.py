@@ -43,7 +43,8 @@ def show(options: Namespace, screen: Screen) -> Exit:
     with connect(options, screen, spends=False) as session:
         run = session.client.get_run(options.run)
         if options.thread:
-            _show_thread(session, run, options.thread)
+            for worker_id in _attempts(session, run, options.thread):
+                _show_thread(session, run, worker_id)
         elif options.row:
             for owner, worker_id in workers_behind(session, run, options.row):
                 _show_thread(session, owner, worker_id)
@@ -55,6 +56,12 @@ def show(options: Namespace, screen: Screen) -> Exit:
         else:
             _show_details(session, run)
     return Exit.DONE
+
+
+def _attempts(session: Session, run: Run, worker_id: str) -> list[str]:
+    """A finding names its worker alike in every journal, so that name leads to each retry too."""
+    workers = session.client.list_workers(run.id)
+    return [worker.id for worker in workers if worker.id.partition("@")[0] == worker_id] or [worker_id]
 
 
 def _show_thread(session: Session, run: Run, worker_id: str) -> None:

@@ -1,7 +1,7 @@
 """What a person sees before money is spent: the work, the plan and its cost."""
 
 from collections.abc import Iterator
-from decimal import Decimal
+from decimal import ROUND_UP, Context, Decimal
 
 from rich.text import Text
 
@@ -12,6 +12,8 @@ from planlang_client.reports.wording import count, money
 from planlang_client.sdk import Estimate, Quote, Table, Work
 
 _COLUMNS_NAMED = 12
+# A longer plan that the person has just named would only push its cost off the screen.
+_LINES_REPEATED = 40
 _ORIGINS = {
     "client": "",
     "lead": "written by the lead model",
@@ -33,9 +35,12 @@ def work_lines(work: Work | Table, name: str) -> Iterator[Text]:
 
 
 def quote_lines(quote: Quote, budget: Decimal, unit: str, plan_path: str = "plan") -> Iterator[Text]:
-    if quote.plan and (quote.estimate or quote.origin != "client"):
+    source = quote.plan.rstrip("\n").split("\n")
+    if quote.estimate and quote.origin == "client" and plan_path != "plan" and len(source) > _LINES_REPEATED:
+        yield heading("Plan", f"{plan_path}, {count(len(source), 'line')}")
+    elif quote.plan and (quote.estimate or quote.origin != "client"):
         yield heading("Plan", _ORIGINS[quote.origin])
-        yield from code(quote.plan.rstrip("\n").split("\n"), "plan.py")
+        yield from code(source, "plan.py")
     if quote.diagnostics:
         yield line()
         yield from map(verbatim, diagnostic_lines(plan_path, quote.plan, quote.diagnostics))
@@ -55,15 +60,20 @@ def quote_lines(quote: Quote, budget: Decimal, unit: str, plan_path: str = "plan
 def _estimate_lines(estimate: Estimate, budget: Decimal, unit: str) -> Iterator[Text]:
     if len(estimate.phases) > 1:
         rows = (
-            (phase.title or "-", f"{phase.agents:,}", money(phase.expected, unit))
+            (phase.title or "-", f"{phase.agents:,}", _about(phase.expected, unit))
             for phase in estimate.phases
         )
         yield from table(("phase", "workers", "expected"), rows, indent=2)
     yield line(
         "  Expected ",
-        (money(estimate.expected, unit), "bold"),
+        (_about(estimate.expected, unit), "bold"),
         f" for {count(estimate.agents, 'worker')}. The budget is {money(budget, unit)}.",
     )
     if estimate.to_pay < estimate.expected:
-        held = money(estimate.expected - estimate.to_pay, unit)
-        yield line(f"  The ledger holds answers worth {held}. Still to pay: {money(estimate.to_pay, unit)}.")
+        held = _about(estimate.expected - estimate.to_pay, unit)
+        yield line(f"  The ledger holds answers worth {held}. Still to pay: {_about(estimate.to_pay, unit)}.")
+
+
+def _about(amount: Decimal, unit: str) -> str:
+    """An estimate is not worth more than three digits, or its whole part."""
+    return money(Context(prec=max(3, amount.adjusted() + 1), rounding=ROUND_UP).plus(amount), unit)
