@@ -105,7 +105,6 @@ def test_the_workflow_pays_nothing_again_on_another_machine_with_the_cached_home
     assert job(tmp_path / "second") == paid > 0
 
 
-@pytest.mark.skip(reason="data/pull-request/recording.jsonl is not recorded yet")
 def test_a_real_model_finds_the_two_bugs_of_the_sample_change(tmp_path):
     first_commands = next(text for language, _, text in blocks("ci.md") if language == "sh")
     with replaying("pull-request", tmp_path) as cli:

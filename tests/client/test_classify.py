@@ -157,10 +157,6 @@ def test_the_manual_with_a_simulated_model(tmp_path, endpoint, page):
     manual.follow(page, Cli(tmp_path, config=priced_config(endpoint.url)))
 
 
-def recorded(name):
-    return pytest.mark.skipif(not (DATA / name / "recording.jsonl").exists(), reason="it is not recorded")
-
-
 def test_the_manual_of_classify_with_recorded_answers(tmp_path):
     with replaying("classify", tmp_path) as cli:
         manual.follow("classify.md", cli)
@@ -170,7 +166,6 @@ def test_the_manual_of_classify_with_recorded_answers(tmp_path):
     assert 2 < len(read_labels(tmp_path / "topics.labels.txt")) <= 6
 
 
-@recorded("do")
 def test_the_manual_of_do_with_recorded_answers(tmp_path):
     with replaying("do", tmp_path) as cli:
         complaints, promises, again = manual.follow("do.md", cli)
