@@ -6,6 +6,7 @@ import re
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from decimal import Decimal
+from functools import lru_cache
 from itertools import islice
 
 from planlang_kernel.store import tool_use
@@ -29,20 +30,22 @@ _PIECE = re.compile(
 
 def ledger_key(model: Model, question: Question, replicate: int) -> str:
     """Changing this orphans every stored answer and recording."""
-    digest = hashlib.sha256()
-    asked_of = [model.endpoint_identity, model.name, model.params_json, model.max_output_tokens]
-    fields = [json.dumps([*asked_of, question.sample, replicate]), question.schema_json]
+    asked_of = model.endpoint_identity, model.name, model.params_json, model.max_output_tokens
+    fields, uses = [_as_json(*asked_of, question.sample, replicate), question.schema_json], []
     for message in question.messages:
         fields += (message.role, "".join(message.parts))
-    uses = [(m.tool_call_id, tool_use.pack(m.tool_calls, m.echo_json)) for m in question.messages]
+        uses.append((message.tool_call_id, tool_use.pack(message.tool_calls, message.echo_json)))
     if question.tools_json or any(map(any, uses)):
         # This makes the number of fields odd, so it can't be taken for a message.
         fields.append(json.dumps([question.tools_json, uses]))
-    for field in fields:
-        data = field.encode()
-        digest.update(b"%d:" % len(data))
-        digest.update(data)
-    return digest.hexdigest()
+    return hashlib.sha256(
+        b"".join([b"%d:%b" % (len(data), data) for data in map(str.encode, fields)])
+    ).hexdigest()
+
+
+@lru_cache(maxsize=256)
+def _as_json(*values: str | int) -> str:
+    return json.dumps(values)
 
 
 def item_keys(model: Model, sample: int, replicate: int, names: Iterable[str]) -> list[str]:

@@ -16,7 +16,8 @@ from planlang_proto.amounts import call_price
 from planlang_proto.v1 import kernel_pb2 as pb
 from planlang_proto.v1.run_pb2 import Quote, RunStatus, Worker
 
-_COMMANDS_PER_MESSAGE = 128
+_COMMANDS_PER_MESSAGE = 512
+_GATHERING_SECONDS = 0.005
 _compact_json = json.JSONEncoder(separators=(",", ":")).encode
 _KERNEL_GONE = pb.Stop(status=RunStatus.RUN_STATUS_INTERRUPTED, message="the kernel went away")
 
@@ -122,6 +123,9 @@ class Drive:
     async def _write(self) -> None:
         try:
             while await self._queued.wait():
+                if len(self._waiting) > 2 * self.concurrency:
+                    # The kernel has calls queued for every slot, and few large messages cost both of us less.
+                    await asyncio.sleep(_GATHERING_SECONDS)
                 self._queued.clear()
                 while self._outbox:
                     size = min(len(self._outbox), _COMMANDS_PER_MESSAGE)

@@ -5,6 +5,7 @@ import ipaddress
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from decimal import Decimal
+from functools import cached_property
 from pathlib import Path
 from typing import Any
 from urllib.parse import parse_qsl, unquote
@@ -68,7 +69,7 @@ class EndpointConfig:
     body: Mapping[str, Any]
     out_of_money: tuple[str, ...]
 
-    @property
+    @cached_property
     def secrets(self) -> tuple[str, ...]:
         in_url = [value for name, value in parse_qsl(self.query) if name != "api-version"]
         password = self.route.proxy.partition("://")[2].rpartition("@")[0].partition(":")[2]

@@ -54,7 +54,8 @@ def read_reply(
     content = _field(message, "content")
     text = clean(_without_reasoning(_joined(content, "text")))
     tool_calls, echo = read_tool_calls(question, message if isinstance(message, dict) else {}, clean)
-    finish_reason = quote(endpoint, finish_reason) if isinstance(finish_reason, str) else ""
+    if finish_reason != "stop":
+        finish_reason = quote(endpoint, finish_reason) if isinstance(finish_reason, str) else ""
     refusal = _field(message, "refusal") or (isinstance(content, list) and _joined(content, "refusal"))
     if refusal:
         defect = f"the model refused: {quote(endpoint, str(refusal))}"

@@ -187,14 +187,19 @@ class Dispatcher:
         if completion.usage:
             lane.pace.correct(ticket, sum(completion.usage))
         record = CallRecord(call.ask, call.key)
-        answer_id = await self._store.write(
+        settling = self._store.write(
             calls.settle_answered, reservation, session.hold.run_id, record, entry, price, session.replicate
         )
+        # The next call's reservation is queued behind this answer, so one commit can serve both. That call
+        # is still sent only after the answer is on disk, and after any halt below.
+        lane.free_slot(call)
+        self._admit_soon()
+        answer_id = await settling
         session.reply(Reply(id=call.ask.id, answer=priced_answer(call.model, answer_id, entry)))
         if message := overrun(call, entry, price):
             # A resume then risks one call, and not a whole wave.
             lane.pace.start_over()
-            for user in lane.sessions():
+            for user in (session, *lane.sessions()):
                 user.halt(_model_error(run_pb2.RUN_STATUS_PAUSED, message))
         return price
 

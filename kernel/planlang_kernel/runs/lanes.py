@@ -32,6 +32,7 @@ class Call:
     sharers: list[tuple[Session, Ask]] = field(default_factory=list)
     # While it waits: whether it is shown as throttled, or as queued.
     throttled: bool = False
+    has_slot: bool = False
 
     def count_as_waiting(self, change: int) -> None:
         if self.throttled:
@@ -85,11 +86,15 @@ class Lane:
         if queue:
             self._queues[head.session] = queue
         head.count_as_waiting(-1)
+        head.has_slot = True
         self.slots_taken += 1
         self._slots_of[head.session] += 1
         return self.pace.send(head.worst.paced_tokens, time.monotonic())
 
     def free_slot(self, call: Call) -> None:
+        if not call.has_slot:
+            return
+        call.has_slot = False
         self.slots_taken -= 1
         self._slots_of[call.session] -= 1
         if not self._slots_of[call.session]:

@@ -17,6 +17,7 @@ CANCELLED = Stop(
 )
 _PLAN_ENDED = (run_pb2.RUN_STATUS_COMPLETED, run_pb2.RUN_STATUS_PARTIAL)
 _REPLIES_PER_MESSAGE = 1000
+_LONG_QUEUE, _GATHERING_SECONDS = 64, 0.01
 _log = logging.getLogger(__name__)
 
 
@@ -108,6 +109,9 @@ class Session:
     async def responses(self) -> AsyncIterator[DriveResponse]:
         while True:
             await self._has_news.wait()
+            if self.queued > _LONG_QUEUE:
+                # No slot is waiting for what these replies lead to, and few large messages cost less.
+                await asyncio.sleep(_GATHERING_SECONDS)
             self._has_news.clear()
             ended = self.ended.is_set()
             replies, halt, self._replies, self._unsent_halt = self._replies, self._unsent_halt, [], None

@@ -8,17 +8,15 @@ from planlang_proto.v1.run_pb2 import Event
 
 _ADD = """
     INSERT OR IGNORE INTO events
-    SELECT id, (SELECT coalesce(max(sequence), 0) + 1 FROM events WHERE run = :run),
-        :time, spent, :once, :body
-    FROM runs WHERE id = :run
+    VALUES (?1, (SELECT coalesce(max(sequence), 0) + 1 FROM events WHERE run = ?1),
+        ?2, (SELECT spent FROM runs WHERE id = ?1), ?3, ?4)
 """
 
 
 def add(db: Connection, run_id: str, event: Event, once: str = "") -> None:
     """Dropped if the run has an event under `once` already."""
     _redact(event)
-    values = {"run": run_id, "time": time.time(), "once": once or None, "body": event.SerializeToString()}
-    db.execute(_ADD, values)
+    db.execute(_ADD, (run_id, time.time(), once or None, event.SerializeToString()))
 
 
 def _redact(event: Event) -> None:
@@ -28,8 +26,8 @@ def _redact(event: Event) -> None:
         (event.worker, ("label", "phase", "failure")),
     ):
         for name in names:
-            if text := getattr(part, name):
-                setattr(part, name, redact(text))
+            if (text := getattr(part, name)) and (clean := redact(text)) != text:
+                setattr(part, name, clean)
 
 
 def page(db: Connection, run_id: str, after: int, size: int) -> list[Event]:

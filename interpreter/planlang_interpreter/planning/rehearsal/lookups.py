@@ -13,7 +13,7 @@ from planlang_proto.v1.kernel_pb2 import (
     RecallRequest,
 )
 
-_QUESTIONS_PER_LOOKUP = 64
+_QUESTIONS_PER_LOOKUP = 128
 
 
 class Lookups:
