@@ -1,4 +1,9 @@
+import contextlib
+import itertools
+
 import pytest
+
+from planlang_interpreter.workers.time_limit import TimeLimit, TooSlow
 
 
 def test_refused_syntax_never_runs(studio):
@@ -60,3 +65,10 @@ def test_a_schema_cannot_hang_or_break_the_service(studio, schema):
     ended = studio.run(f'result = parallel([lambda n=n: agent(f"{{n}}", schema={schema}) for n in range(5)])')
     assert (ended.run.status, ended.value) == ("partial", [None] * 5), ended.run.message
     assert {failure["reason"] for failure in ended.result.failures} == {"invalid_output"}
+
+
+def test_a_time_limit_whose_exception_is_lost_strikes_again():
+    with pytest.raises(TooSlow), TimeLimit(0.001):
+        with contextlib.suppress(TooSlow):
+            sum(1 for _ in itertools.count())
+        sum(1 for _ in range(10**9))

@@ -6,6 +6,10 @@ timeout, but it does stop for a signal, as does any Python code. So one timer co
 
 import signal
 import threading
+from types import FrameType
+
+# An exception is lost if it is raised while Python closes a generator or runs a finaliser.
+_AGAIN_SECONDS = 0.05
 
 
 class TooSlow(BaseException):
@@ -28,7 +32,7 @@ class TimeLimit:
             signal.signal(signal.SIGVTALRM, TimeLimit._expire)
             TimeLimit._has_handler = True
         TimeLimit._in_force = self
-        signal.setitimer(signal.ITIMER_VIRTUAL, self._seconds)
+        signal.setitimer(signal.ITIMER_VIRTUAL, self._seconds, _AGAIN_SECONDS)
 
     def __exit__(self, *_: object) -> None:
         if TimeLimit._in_force is self:
@@ -36,7 +40,7 @@ class TimeLimit:
             signal.setitimer(signal.ITIMER_VIRTUAL, 0)
 
     @staticmethod
-    def _expire(*_: object) -> None:
-        if TimeLimit._in_force:
-            TimeLimit._in_force = None
+    def _expire(_: int, frame: FrameType | None) -> None:
+        leaving = frame is not None and frame.f_code is TimeLimit.__exit__.__code__
+        if TimeLimit._in_force and not leaving:
             raise TooSlow
