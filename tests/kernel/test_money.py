@@ -192,7 +192,7 @@ def test_no_call_goes_out_when_the_disk_is_full(start, endpoint):
         await kernel.registry._store.write(lambda db: db.execute("PRAGMA max_page_count = 1").fetchall())
 
     kernel.on_loop(fill_disk())
-    run.ask(["x" * 100_000, "small"]).wait().finish()
+    run.ask([random.Random(1).randbytes(100_000).hex(), "small"]).wait().finish()
     assert run.halt.status == run_pb2.RUN_STATUS_PAUSED and "disk is full" in run.halt.message
     assert (endpoint.requests, kernel.run(run.id).usage.spent) == ([], "0")
 
