@@ -180,8 +180,7 @@ class InterpreterService(InterpreterServicer):
     ) -> AsyncIterator[api.GetThreadResponse]:
         worker_ids = [request.worker_id]
         if request.all_workers:
-            pages = self._stub.LoadWorkers(pb.LoadWorkersRequest(run_id=request.run_id))
-            worker_ids = [worker.id async for page in pages for worker in page.workers]
+            worker_ids = [worker.id for worker in await self._kernel.workers(request.run_id)]
         async for thread in self._kernel.threads(request.run_id, worker_ids):
             yield api.GetThreadResponse(worker=thread.worker)
             for turn in thread.turns:

@@ -3,6 +3,7 @@
 from decimal import Decimal
 
 from tests.support import model
+from tests.support.endpoint import error
 
 AGENTS = 'result = parallel([lambda n=n: agent("x", sample=n) for n in range({})])'
 COUNTED = 'n = int(agent("How many?") or 0)\nresult = [agent(str(i)) for i in range(min(n, {}))]'
@@ -50,3 +51,15 @@ def test_the_lead_gets_floors_and_warnings_back(studio):
     _, first, second = studio.requests("lead")
     assert "at least 5,000 workers" in first.last
     assert "above the budget" in second.last and "warning: line 2" in second.last
+
+
+def test_a_plan_from_a_retried_lead_cannot_be_slipped_past_the_gate(studio):
+    studio.endpoint.answer = lambda _: error(400)
+    failed = studio.run(job="Ask.", approve=False)
+    studio.endpoint.answer = lambda request: AGENTS.format(21) if model.kind_of(request) == "lead" else "ok"
+    held = studio.resume(failed, retry_failed=True)
+    assert held.run.status == "held"
+    for retry_failed in (False, True):
+        studio.client.cancel(held.run.id)
+        assert studio.resume(held, retry_failed=retry_failed).run.status == "held"
+    assert studio.requests() == studio.requests("lead")

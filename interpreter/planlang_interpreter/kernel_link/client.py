@@ -17,7 +17,7 @@ from planlang_proto.parts import join_work
 from planlang_proto.v1 import kernel_pb2 as pb
 from planlang_proto.v1 import work_pb2
 from planlang_proto.v1.kernel_pb2_grpc import KernelStub
-from planlang_proto.v1.run_pb2 import Run, RunStatus
+from planlang_proto.v1.run_pb2 import Run, RunStatus, Worker
 from planlang_proto.v1.settings_pb2 import Model, Settings
 
 Skipped = list[dict[str, str]]
@@ -87,6 +87,10 @@ class Kernel:
     async def journal(self, run_id: str) -> list[dict[str, Any]]:
         responses = self.stub.LoadJournal(pb.LoadJournalRequest(run_id=run_id))
         return [json.loads(entry.json) async for response in responses for entry in response.entries]
+
+    async def workers(self, run_id: str) -> list[Worker]:
+        pages = self.stub.LoadWorkers(pb.LoadWorkersRequest(run_id=run_id))
+        return [worker async for page in pages for worker in page.workers]
 
     async def threads(self, run_id: str, worker_ids: Sequence[str]) -> AsyncIterator[pb.LoadThreadResponse]:
         for start in range(0, len(worker_ids), _THREADS_AT_ONCE):

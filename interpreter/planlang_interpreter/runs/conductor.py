@@ -31,9 +31,14 @@ _GRACE_SECONDS = 1.0
 _log = logging.getLogger(__name__)
 
 
-def has_started(run: Run) -> bool:
+async def has_started(kernel: Kernel, run: Run) -> bool:
     """Such a run has passed the gate, and only its allowance holds it from then on."""
-    return (run.usage.agents > 0 or run.journal > 1) and (run.approved or not run.plan_only)
+    if run.plan_only and not run.approved:
+        return False
+    # A new journal counts its workers from 0, and may have been opened only to retry the lead.
+    return run.usage.agents > 0 or (
+        run.journal > 1 and any(worker.word != "lead" for worker in await kernel.workers(run.id))
+    )
 
 
 class Conductor:
@@ -66,7 +71,7 @@ class Conductor:
                 if not self._run.order.plan:
                     await self._allot_freely(scene)
                 await Quoting(self._kernel, self._drive, scene).set_quote()
-            elif has_started(self._run):
+            elif await has_started(self._kernel, self._run):
                 await self._allot_freely(scene)
                 return await self._execute(scene)
             return await self._gate(scene) or await self._execute(scene)

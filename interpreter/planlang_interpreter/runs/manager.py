@@ -81,7 +81,8 @@ class Runs:
         if request.max_agents < 0:
             raise invalid("BAD_LIMIT", "the worker limit must be 1 or more")
         # A new journal has the lead write afresh, which would pay again for a plan that was only cut short.
-        may_retry = has_started(run) if run.HasField("quote") else run.status == RunStatus.RUN_STATUS_FAILED
+        failed = run.status == RunStatus.RUN_STATUS_FAILED
+        may_retry = await has_started(self._kernel, run) if run.HasField("quote") else failed
         reopen = pb.Reopen(
             run_id=run.id,
             expected_status=run.status,
