@@ -198,3 +198,21 @@ def test_a_failed_reviewer_still_does_not_approve_after_a_resume(studio):
     paused = studio.run(plan, args={"rounds": 2}, allow="0.4")
     assert paused.run.status == "paused"
     assert studio.resume(paused, allow=5).value["stop_reason"] == "model_error"
+
+
+@pytest.mark.parametrize("first_id", [0, 1])
+def test_a_reply_that_numbers_the_items_its_own_way_answers_none_of_them(studio, first_id):
+    """From 0 it shifts the first reply. From 1 it shifts the repair, which asks for ids 2 and 3."""
+
+    def answer(request):
+        items = list(model.items_shown(request).values())
+        return answers(*enumerate(items[:1] if first_id and len(items) == 3 else items, first_id))
+
+    studio.endpoint.answer = answer
+    plan = 'result = ask_each({}, "Repeat it.", schema={{"type": "string"}}, batch={})'
+    ended = studio.run(plan.format(["a", "b", "c"], 3))
+    assert ended.value == ["a" if first_id else None, None, None]
+    assert "ids of its own" in ended.result.failures[0]["message"]
+
+    studio.endpoint.answer = lambda request: answers(*model.items_shown(request).items())
+    assert studio.run(plan.format(["b", "a"], 2)).value == ["b", "a"]

@@ -69,7 +69,7 @@ class Batch:
             self.answers |= {entry["id"]: entry["answer"] for entry in json.loads(reply.text)["answers"]}
             return
         lacking = [number for number in numbers if number not in self.answers]
-        for number, verdict in verdicts_in(reply.text, lacking, self._schema).items():
+        for number, verdict in verdicts_in(reply.text, numbers, lacking, self._schema).items():
             if verdict.problem:
                 self.problems[number] = verdict.problem
             else:

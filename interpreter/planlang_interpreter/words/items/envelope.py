@@ -1,7 +1,7 @@
 """The shape of a reply that holds answers for several items, each under its item's id."""
 
 import json
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 from typing import Any, NamedTuple
 
@@ -39,10 +39,20 @@ def envelope_of(schema: Schema) -> Schema:
     return Schema.of(_record(answers={"type": "array", "items": entry}) | definitions)
 
 
-def verdicts_in(reply: str, numbers: Iterable[int], schema: Schema) -> dict[int, Verdict]:
-    """For the items with those ids."""
+def verdicts_in(
+    reply: str, asked: Sequence[int], wanted: Iterable[int], schema: Schema
+) -> dict[int, Verdict]:
+    """For the `wanted` ids, among all that the question `asked` about."""
     given, faults = _read_envelope(reply)
-    return {number: _verdict(given.get(str(number), []), faults, schema) for number in numbers}
+    if _is_renumbered(set(given), asked):
+        given, faults = {}, ["it gives the items ids of its own"]
+    return {number: _verdict(given.get(str(number), []), faults, schema) for number in wanted}
+
+
+def _is_renumbered(given: set[str], asked: Sequence[int]) -> bool:
+    """Whether the reply counts the items from 0 or 1 instead, which would give one another's answer."""
+    counts = ({str(first + place) for place in range(len(asked))} for first in (0, 1))
+    return given != set(map(str, asked)) and given in counts
 
 
 def _verdict(given: list[Any], faults: list[str], schema: Schema) -> Verdict:

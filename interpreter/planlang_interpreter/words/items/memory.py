@@ -72,7 +72,7 @@ class Memory:
             verdicts = (
                 dict.fromkeys(items, Verdict(problem=answer.defect))
                 if answer.defect
-                else verdicts_in(answer.text, items, self._schema)
+                else verdicts_in(answer.text, numbers, items, self._schema)
             )
             for number, verdict in verdicts.items():
                 if not verdict.problem:
