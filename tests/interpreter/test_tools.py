@@ -203,3 +203,15 @@ def test_git_applies_the_patch_to_the_file_as_it_is_saved(studio, tmp_path, path
     subprocess.run(["git", "apply"], input=patch, cwd=write_files(tmp_path, {path: saved}), check=True)
     assert (tmp_path / path).read_bytes() == saved.replace(b"old", b"new")
     assert (tmp_path / "sub/made.py").read_text() == "x = 1\n"
+
+
+def test_no_argument_of_a_tool_brings_the_run_down(studio):
+    said = outputs(
+        studio,
+        ("grep", {"pattern": "(?a)(?u)x"}),
+        edit("tests/\ud800.py", "", "x"),
+        edit(f"tests/{'é' * 128}.py", "", "x"),
+        ("read", {"path": "\ud800"}),
+        options='role="editor", tools=["read", "grep", "edit"]',
+    )
+    assert all(output.startswith("Invalid call") for output in said)

@@ -12,7 +12,7 @@ from pathspec import GitIgnoreSpec
 
 from planlang.work import Original
 from planlang.work.tokens import size_of
-from planlang_interpreter.text import clip, clip_middle
+from planlang_interpreter.text import clip, clip_middle, sendable
 from planlang_interpreter.words.scratch.copy import Snapshot
 from planlang_interpreter.words.scratch.patch import encoded
 from planlang_interpreter.words.scratch.tools.edits import Edit, Unapplicable
@@ -24,6 +24,7 @@ from planlang_proto.secrets import redact
 _LINE_BYTES = 1000
 _GREP_SECONDS = 2.0
 _NOTICE_BYTES = 150
+_NAME_BYTES = 255
 
 
 class InvalidCall(Exception):
@@ -102,7 +103,7 @@ class Toolbox:
                     if search(line)
                 )
                 return self._as_many_as_fit(found, lambda _: "Narrow the search.") or "No line matches."
-        except (re.error, OverflowError, RecursionError) as error:
+        except (re.error, ValueError, OverflowError, RecursionError) as error:
             raise InvalidCall(f"the pattern is no regular expression: {error}") from None
         except TooSlow:
             return "The search took too long. Use a simpler pattern, or a smaller folder."
@@ -151,6 +152,8 @@ def _inside(path: str) -> str:
         plain.startswith(("/", "~")) or parts[0] == ".." or re.search(r"[\x00-\x1f\\]", plain)
     ):
         raise InvalidCall(f"{clip(path, 200)!r} is outside the work. Give a path relative to its top folder")
+    if plain != sendable(plain) or max(map(size_of, parts)) > _NAME_BYTES:
+        raise InvalidCall(f"no file can have the name {clip(path, 200)!r}")
     if ".git" in map(str.lower, parts):
         raise InvalidCall("version control data is no part of the work")
     return "" if plain in (".", "/") else plain
