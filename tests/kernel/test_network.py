@@ -7,6 +7,7 @@ import socket
 import socketserver
 import ssl
 import threading
+from http.server import BaseHTTPRequestHandler
 from urllib.parse import urlsplit
 
 import pytest
@@ -119,3 +120,9 @@ def test_a_faulty_proxy_pauses_the_run_and_is_named(start, endpoint, secure, pro
 def test_the_shell_chooses_the_proxy_unless_the_file_does(tmp_path, url, environ, setting, chosen):
     config = load_config(write_config(tmp_path, url, endpoint=setting), {"ALL_PROXY": "all:1", **environ})
     assert config.models["worker"].endpoint.route.proxy == chosen
+
+
+def test_a_status_line_in_another_encoding_loses_no_answer(start, monkeypatch):
+    monkeypatch.setitem(BaseHTTPRequestHandler.responses, 200, ("Très bien", ""))
+    asked = ask(start())
+    assert not asked.halt and asked.replies[0].answer.text == "ok"

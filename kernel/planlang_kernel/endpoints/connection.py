@@ -8,6 +8,7 @@ from pathlib import Path
 
 import aiohttp
 import httpx
+from aiohttp.connector import Connection
 from httpx_aiohttp import AiohttpTransport
 
 from planlang_kernel.config.values import EndpointConfig
@@ -29,6 +30,24 @@ _KEEPALIVE_SECONDS = 4
 
 class _BadRoute(Exception):
     """The proxy or the certificates can't be used. The message names the setting."""
+
+
+class _Response(aiohttp.ClientResponse):
+    async def start(self, connection: Connection) -> aiohttp.ClientResponse:
+        await super().start(connection)
+        # The transport fails on a reason phrase that is not UTF-8, and nothing here reads it.
+        self.reason = None
+        return self
+
+
+class _Transport(AiohttpTransport):
+    """httpx's own transport takes several times the processor time, and its pool is quadratic."""
+
+    def get_client(self) -> aiohttp.ClientSession:
+        connector = aiohttp.TCPConnector(limit=0, keepalive_timeout=_KEEPALIVE_SECONDS)
+        return aiohttp.ClientSession(
+            connector=connector, cookie_jar=aiohttp.DummyCookieJar(), response_class=_Response
+        )
 
 
 class Connections:
@@ -106,13 +125,11 @@ class Connections:
 def _new_transport(config: EndpointConfig) -> httpx.AsyncBaseTransport:
     proxy = _proxy(config)
     uses_tls = config.base_url.startswith("https:") or (proxy is not None and proxy.url.scheme == "https")
-    # httpx's own transport takes several times the processor time, and its pool is quadratic.
-    return AiohttpTransport(
+    return _Transport(
         # Loading certificates is slow, and plain HTTP needs none: redirects are not followed.
         verify=uses_tls and _trusting(config.route.trusted),
         proxy=proxy,
         trust_env=False,
-        limits=httpx.Limits(max_connections=None, keepalive_expiry=_KEEPALIVE_SECONDS),
     )
 
 
