@@ -18,6 +18,7 @@ from tests.support.cli import write_files
 
 CODE = "def half(x):\n    return x / 3\n"
 COVERED = {"state": "tracked", "failed": [], "unread": []}
+NONE_DROPPED = {"set_aside": [], "overflow": []}
 
 
 def finding(file="a.py", line=2, **fields):
@@ -31,7 +32,7 @@ def audit(folder, value, files=None, status="completed", **record):
     usage = SimpleNamespace(spent=Decimal(1))
     run = SimpleNamespace(id="0123abcd", status=status, message="", usage=usage, unit="USD")
     result = SimpleNamespace(
-        **{"value": value, "coverage": COVERED, "unverified": [], "failures": []} | record
+        **{"value": value, "coverage": COVERED, "unverified": [], "failures": []} | NONE_DROPPED | record
     )
     return audit_of(run, result, work, Repository(folder))
 
@@ -142,3 +143,11 @@ def test_a_baseline_excuses_the_same_bug_wherever_it_moves_and_no_other(tmp_path
 def test_a_bad_baseline_is_refused(tmp_path, text, cause):
     with pytest.raises(InputError, match=cause):
         read_baseline(write_files(tmp_path, {"b.sarif": text}) / "b.sarif")
+
+
+def test_findings_that_no_skeptic_saw_are_counted_in_both_reports(tmp_path):
+    aside = [finding(why="left out by the plan"), finding(why="voted down")]
+    audited = audit(tmp_path, [], set_aside=aside, overflow=[finding()])
+    for report in (json.dumps(sarif_log(audited)), audit_markdown(audited)):
+        assert "2 more findings" in report
+    assert "more finding" not in audit_markdown(audit(tmp_path, []))

@@ -1,9 +1,13 @@
+import json
 import random
+import re
 from decimal import Decimal
 
 import pytest
 
+from planlang_client.cli.screen import Screen
 from planlang_client.reports.diagnostics import diagnostic_lines
+from planlang_client.reports.lines import paragraphs
 from planlang_client.reports.result import places, result_lines
 from planlang_client.reports.wording import money
 from planlang_client.sdk import Diagnostic, Excerpt, Result
@@ -91,3 +95,13 @@ def test_the_caret_stands_under_the_column():
 )
 def test_money(amount, unit, text):
     assert money(Decimal(amount), unit) == text
+
+
+def test_no_text_is_a_command_in_a_github_log(monkeypatch, capsys):
+    monkeypatch.setenv("GITHUB_ACTIONS", "true")
+    said, screen = "::add-mask::bug\n  ::error::x ##[stop-commands]y std::max", Screen(as_json=False)
+    screen.tell([said, *paragraphs(said)])
+    screen.record({"claim": said})
+    out, err = capsys.readouterr()
+    assert not re.search(r"(?m)^\s*::|##\[", out + err) and "std::max" in err
+    assert json.loads(out) == {"claim": said}

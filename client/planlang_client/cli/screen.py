@@ -6,6 +6,7 @@ import contextlib
 import io
 import json
 import os
+import re
 import sys
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from datetime import datetime
@@ -19,6 +20,9 @@ from planlang_client.reports.wording import inert
 if TYPE_CHECKING:
     from rich.console import Console
     from rich.text import Text
+
+# GitHub's runner acts on these in a job's output.
+_RUNNER_COMMAND = re.compile(r"^[^\S\n]*::|##\[", re.MULTILINE)
 
 
 class Screen:
@@ -121,6 +125,9 @@ class _Stream:
         self.console.print(Padding(line[indent:], (0, 0, 0, indent), expand=False))
 
     def write(self, text: str, end: str = "\n") -> None:
+        if os.environ.get("GITHUB_ACTIONS"):
+            # The escape is JSON's, so a record keeps its value.
+            text = _RUNNER_COMMAND.sub(lambda found: f"{found[0][:-1]}\\u{ord(found[0][-1]):04x}", text)
         with self._flushed():
             self._file.write(text + end)
 

@@ -61,6 +61,7 @@ def audit_of(run: Run | None, result: Result | None, work: Work, repository: Rep
         files_read=len(work.files) - len(unread),
         unread={repository.path_of(name): cause for name, cause in unread.items()},
         skipped=skipped,
+        unjudged=len(result.overflow) + sum(f.get("why") == "left out by the plan" for f in result.set_aside),
         problems=list(_problems(run, result, ended, found is not None)),
     )
 

@@ -47,6 +47,8 @@ class Audit:
     skipped: Mapping[str, str] = field(default_factory=dict)
     problems: Sequence[str] = ()
     """What else keeps it from being complete."""
+    unjudged: int = 0
+    """Findings that a scan's limit or the plan dropped before any vote."""
     changes: Changes | None = None
     has_baseline: bool = False
     fail_on: str | None = None
@@ -60,6 +62,11 @@ class Audit:
         return [
             bug for bug in self.bugs or () if self.fail_on and not bug.known and bug.reaches(self.fail_on)
         ]
+
+    @property
+    def caveat(self) -> str:
+        dropped = f"A limit or the plan dropped {count(self.unjudged, 'more finding')} before any vote"
+        return f"{dropped}. A larger budget may check more." if self.unjudged else ""
 
     @property
     def tally(self) -> str:

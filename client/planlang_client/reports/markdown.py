@@ -29,6 +29,7 @@ def _blocks(audit: Audit) -> Iterator[str]:
     if audit.failing:
         yield f"**`--fail-on {audit.fail_on}` is met by {count(len(audit.failing), 'finding')}.**"
     yield _scope(audit)
+    yield audit.caveat
     bugs = audit.bugs or ()
     yield _list((_finding(bug, audit) for bug in bugs if not bug.known), _FINDINGS_CHARACTERS)
     yield from _section("Summary", [_span(audit.summary)] if audit.summary and bugs else [])

@@ -67,6 +67,8 @@ def _results(audit: Audit) -> Iterator[Json]:
 def _notifications(audit: Audit) -> Iterator[Json]:
     for problem in audit.problems:
         yield {"level": "error", "message": _message(f"The audit is incomplete: {problem}")}
+    if audit.caveat:
+        yield {"level": "warning", "message": _message(audit.caveat)}
     for level, state, reasons in (("error", "not read", audit.unread), ("note", "skipped", audit.skipped)):
         for path, reason in reasons.items():
             said = _message(f"{path} was {state}: {reason}")
