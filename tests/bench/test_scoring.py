@@ -125,7 +125,12 @@ def test_a_file_that_cannot_be_scored_says_why(tmp_path, text, said):
 
 
 @pytest.mark.parametrize(
-    ("text", "said"), [("[]", "at least one bug"), ('[{"id": 1}]', "a bug lacks 'path'")]
+    ("text", "said"),
+    [
+        ("[]", "at least one bug"),
+        ('[{"id": 1}]', "a bug lacks 'path'"),
+        ('[{"id": 1, "path": "a", "function": "f", "line": 1e999}]', "infinity"),
+    ],
 )
 def test_a_damaged_key_says_why(tmp_path, text, said):
     with pytest.raises(InputError, match=said):

@@ -56,7 +56,7 @@ class Key:
             bugs = tuple(map(_bug, json.loads(read_text(file))))
             if not bugs or len({bug.id for bug in bugs}) < len(bugs):
                 raise ValueError("it needs at least one bug, and an id of its own for each")
-        except (ValueError, TypeError, KeyError, RecursionError) as error:
+        except (ValueError, TypeError, KeyError, OverflowError, RecursionError) as error:
             cause = f"a bug lacks {error}" if isinstance(error, KeyError) else error
             raise InputError("BAD_KEY", f"{file} is not an answer key: {cause}") from None
         paths = {path.relative_to(audited).as_posix() for path in audited.rglob("*.py")}
