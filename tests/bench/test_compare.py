@@ -1,6 +1,7 @@
 """Comparisons through real services, with the simulated model standing at the configured endpoint."""
 
 import json
+import threading
 from dataclasses import replace
 from decimal import Decimal
 
@@ -171,3 +172,23 @@ def test_a_simulation_leaves_the_users_endpoint_and_home_alone(tmp_path, endpoin
     ended = cli("bench", "compare", "paper", "--simulate=qwen", "--designs=C", "--runs=1", "--json")
     assert ended.code == 0 and json.loads(ended.out)["simulated"]
     assert not endpoint.requests and not (tmp_path / "home").exists()
+
+
+@pytest.mark.slow
+def test_calls_that_outlive_a_failed_run_count_against_the_budget(bench, endpoint, tmp_path):
+    release = threading.Event()
+
+    def answer(request):
+        endpoint.wait_for_requests(2, seconds=5)
+        return release.wait(30) and "late" if request.last == "slow" else "§"
+
+    endpoint.answer = answer
+    overflowing = 'lambda: "x" * (999999 * 999999 * (agent("quick") or "").count("§"))'
+    plans = [f'result = parallel([lambda: agent("slow"), {overflowing}])', 'result = agent("next")']
+    write_files(tmp_path, {"planlang.toml": priced_config(endpoint.url)})
+    with Client(config=tmp_path / "planlang.toml", home=tmp_path / "home") as client:
+        designs = [Design(f"plan{n}", "", plan) for n, plan in enumerate(plans)]
+        comparison = Bench(client, bench.key, "").compare(*designs, budget="0.4")
+        release.set()
+    assert comparison.runs["plan0"][1].run.stop_reason == "resource_limit"
+    assert (len(endpoint.requests), comparison.stopped) == (2, "the budget is used up")

@@ -131,8 +131,14 @@ class Runner:
 
     def _drive(self, order: Order, run: Run | None, budget: Decimal) -> Run:
         assert order.budget is not None
+        # A run that has stopped may still have calls under way, which are billed later.
+        self._made |= {
+            made.id: self._client.get_run(made.id) for made in self._made.values() if made.usage.reserved
+        }
+        others = (made.usage for made in self._made.values() if not run or made.id != run.id)
+        left = budget - sum(usage.spent + usage.reserved for usage in others)
         used = run.usage.spent if run else Decimal(0)
-        allow = order.budget if order.replay else min(order.budget, budget - self.spent + used)
+        allow = order.budget if order.replay else min(order.budget, left)
         if allow <= used and allow < order.budget:
             raise _Stopped("the budget is used up")
         if run is None:
