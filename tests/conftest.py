@@ -1,6 +1,19 @@
+import os
+import sys
+
 import pytest
 
+from planlang_proto.serving import settle_in
 from tests.support.endpoint import Endpoint
+
+# Containers often set this. Each of the suite's many processes would then compile its sources again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+
+
+def pytest_collection_finish():
+    """Many tests run a service's code in this process, which otherwise keeps collecting garbage."""
+    settle_in()
 
 
 @pytest.fixture

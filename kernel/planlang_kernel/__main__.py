@@ -1,6 +1,7 @@
 """`python -m planlang_kernel`."""
 
 import argparse
+import gc
 import logging
 import os
 import sys
@@ -36,6 +37,7 @@ def main() -> int:
 
     os.umask(0o077)
     logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(name)s: %(message)s")
+    gc.disable()  # Until it has settled in: loading code makes many objects and no garbage.
     # gRPC reads this as it is imported.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     from planlang_kernel.process import listener_at, serve_privately, serve_until_stopped

@@ -51,6 +51,7 @@ def settle_in() -> None:
     """For a service that has loaded its code. The collector's defaults would take a fifth of its time."""
     gc.freeze()
     gc.set_threshold(_OBJECTS_PER_COLLECTION, 10, 10)
+    gc.enable()
 
 
 async def start_server(

@@ -48,7 +48,7 @@ def test_an_interpreter_that_dies_gets_one_message(cli, endpoint, release):
 
 def test_the_interpreters_log_is_redacted():
     script = """
-import logging, planlang_interpreter.__main__ as process
+import logging, planlang_interpreter.process as process
 async def serve(*_):
     logging.error("a fault", exc_info=ValueError("ghp_" + "a1B2" * 9))
 process.serve = serve
