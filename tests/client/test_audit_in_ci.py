@@ -68,7 +68,9 @@ def test_without_a_change_there_is_no_run_and_the_reports_are_empty(repo, tmp_pa
     [
         ("--since nowhere --sarif s", "no commit named 'nowhere'"),
         ("--sarif missing/s", "can't write"),
-        ("--sarif s --baseline s", "must all differ"),
+        ("--sarif s --baseline s", "--sarif would replace s"),
+        ("--plan s --markdown s", "--markdown would replace s"),
+        ("--dry-run", "add --plan builtin"),
         ("--baseline s", "does not exist"),
         ("--fail-on high --detach", "--detach can't go with"),
         ("--since main --replan", "leave out --replan"),

@@ -7,8 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from planlang_client.cli.options.parser import build_parser
+from planlang_client.cli.options.parser import build_parser, parse
 from planlang_client.cli.options.values import plan_argument
+from planlang_client.errors import InputError
 from tests.support.cli import Cli, priced_config, write_files
 
 UNUSED_URL = "http://127.0.0.1:1/v1"
@@ -74,6 +75,23 @@ def test_one_clear_message(tmp_path, arguments, config, said):
     assert done.code == 2
     assert said in done.record["error"]["message"]
     assert done.err == f"error: {done.record['error']['message']}\n"
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "do job --work mine --save-plan link",
+        "classify t.csv --text a --labels-file mine --out ./mine",
+        "review docs --checklist mine --out mine",
+        "review docs --checklist checks --plan mine --out link",
+        "bench compare b --plan other --plan mine --save-recording mine",
+    ],
+)
+def test_no_output_replaces_an_input(tmp_path, monkeypatch, command):
+    monkeypatch.chdir(write_files(tmp_path, {"mine": "precious"}))
+    Path("link").symlink_to("mine")
+    with pytest.raises(InputError, match="would replace"):
+        parse(command.split())
 
 
 def test_version(tmp_path):

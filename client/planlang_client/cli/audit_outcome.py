@@ -39,8 +39,6 @@ class Auditing:
                 "BAD_USAGE", "--detach can't go with --sarif, --markdown, --baseline or --fail-on"
             )
         self._files = [path for path in (options.sarif, options.markdown, options.baseline) if path]
-        if len({path.resolve() for path in (options.work, *self._files)}) <= len(self._files):
-            raise InputError("BAD_USAGE", "PATH, --sarif, --markdown and --baseline must all differ")
         for path in filter(None, (options.sarif, options.markdown)):
             check_writable(path)
         self._baseline = read_baseline(options.baseline) if options.baseline else None

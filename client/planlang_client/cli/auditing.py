@@ -18,6 +18,7 @@ from planlang_client.jobs.audit import audit_order
 from planlang_client.jobs.demo import Demo
 from planlang_client.jobs.parameters import typed_arguments
 from planlang_client.jobs.saved import saved_plan
+from planlang_client.readers.text import path_name
 from planlang_client.reports.lines import line
 from planlang_client.reports.runs import status_lines
 from planlang_client.sdk import Client, Order, Run, read_folder
@@ -46,13 +47,17 @@ def _order(options: Namespace) -> tuple[Order, str]:
     if options.plan == "builtin" or (options.since and not options.plan):
         plan, plan_path = saved_plan("audit"), "audit.plan"
     elif options.plan:
-        plan, plan_path = read_plan(Path(options.plan)), options.plan
+        plan, plan_path = read_plan(options.plan), path_name(options.plan)
     else:
         plan, plan_path = "", "plan"
     if options.replan and options.since:
         raise InputError("BAD_USAGE", "--since runs the built-in plan or --plan FILE: leave out --replan")
     if options.arg and not plan:
         raise InputError("BAD_USAGE", "--arg is for a saved plan: add --plan builtin or --plan FILE")
+    if options.dry_run and not plan:
+        raise InputError(
+            "BAD_USAGE", "--dry-run is free, and the lead's plan is not: add --plan builtin or --plan FILE"
+        )
     order = Order(plan=plan, replan=options.replan, args=typed_arguments(plan, options.arg))
     return audit_order(order, options.work), plan_path
 

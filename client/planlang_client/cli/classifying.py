@@ -45,10 +45,6 @@ def classify(options: Namespace, screen: Screen) -> Exit:
     order, plan_path = job_order(options, "classify", _arguments(options))
     check_table_path(options.out)
     rows = _read(options)
-    if options.out.exists() and options.out.samefile(options.work):
-        raise InputError(
-            "BAD_USAGE", f"--out would replace the table itself, {options.work}: name another file"
-        )
 
     def finish(session: Session, run: Run) -> None:
         if run.status in ("completed", "partial"):
@@ -145,6 +141,6 @@ def _advice(session: Session, run: Run, rows: _Rows, saved: Path | None) -> Iter
         )
     if len(rows.grid.rows) < rows.in_table:
         yield line(
-            f"This was a sample of {count(rows.in_table, 'row')}. Leave out --sample to label them all, "
-            "and add --dry-run to see the price first."
+            f"This was a sample: {len(rows.grid.rows):,} of {count(rows.in_table, 'row')}. "
+            "Leave out --sample to label them all, and add --dry-run to see the price first."
         )

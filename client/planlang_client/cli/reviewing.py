@@ -1,14 +1,13 @@
 """`review`."""
 
 from argparse import Namespace
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 from planlang_client.cli.exits import Exit
 from planlang_client.cli.outcome import conclude, tell_status
 from planlang_client.cli.screen import Screen
 from planlang_client.cli.session import Session
 from planlang_client.cli.starting import job_order, start
-from planlang_client.errors import InputError
 from planlang_client.jobs.review import matrix
 from planlang_client.readers.checklist import read_checklist
 from planlang_client.readers.documents import read_documents
@@ -23,8 +22,6 @@ from planlang_client.writers.table import check_table_path, write_table
 
 
 def review(options: Namespace, screen: Screen) -> Exit:
-    if options.out.resolve() in (options.checklist.resolve(), options.work.resolve()):
-        raise InputError("BAD_USAGE", f"--out would replace {path_name(options.out)}, which is an input")
     check_table_path(options.out)
     checklist = read_checklist(options.checklist)
     screen.tell(checklist_lines(checklist, path_name(options.checklist)))
@@ -50,7 +47,7 @@ def review(options: Namespace, screen: Screen) -> Exit:
     outcome = start(
         options,
         screen,
-        order,
+        replace(order, project=path_name(options.work.resolve())),
         plan_path,
         lambda _: documents.work,
         dry_run=options.dry_run,

@@ -34,6 +34,8 @@ def _draft(path: Path, mode: int) -> Iterator[Path]:
         if path.exists() and not path.is_file():
             raise InputError("CANNOT_WRITE", f"can't write {path}: it is not a regular file")
         draft = path.resolve().with_name(f".planlang-{uuid.uuid4().hex}")
+        if not draft.parent.exists():
+            raise InputError("CANNOT_WRITE", f"can't write {path}: there is no folder {draft.parent}")
         draft.touch(mode, exist_ok=False)
         try:
             if path.exists():

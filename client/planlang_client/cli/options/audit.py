@@ -1,5 +1,6 @@
 """The commands that find bugs."""
 
+from pathlib import Path
 from typing import Any
 
 from planlang_client.cli.options import values
@@ -21,7 +22,7 @@ def add_commands(commands: Any) -> None:
     audit.add_argument("work", type=values.path, metavar="PATH", help="a folder, or one file")
     plan = audit.add_mutually_exclusive_group()
     plan.add_argument(
-        "--plan", type=values.name, metavar="FILE", help="run this plan, or `builtin`, in place of the lead's"
+        "--plan", type=_plan, metavar="FILE", help="run this plan, or `builtin`, in place of the lead's"
     )
     plan.add_argument(
         "--replan", action="store_true", help="have the lead write a new plan, even if one is kept"
@@ -46,3 +47,7 @@ def add_commands(commands: Any) -> None:
         type=str.lower,
         help="exit with 1 if a new finding is at least this severe",
     )
+
+
+def _plan(text: str) -> Path | str:
+    return text if text == "builtin" else values.path(text)

@@ -17,6 +17,7 @@ from planlang_client.cli.options import (
     tables,
 )
 from planlang_client.cli.options.common import shared_options
+from planlang_client.cli.options.outputs import check_outputs
 from planlang_client.errors import InputError
 
 _ABOUT = "A lead model writes a big job as a short program; planlang prices it and runs it with many workers."
@@ -48,6 +49,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     if options.handler is None:
         parser.print_help()
         parser.exit(2)
+    check_outputs(options)
     return options
 
 
