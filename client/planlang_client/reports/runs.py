@@ -1,6 +1,7 @@
 """Runs and their workers, for a person."""
 
 from collections.abc import Iterator, Sequence
+from pathlib import PurePath
 
 from rich.text import Text
 
@@ -21,11 +22,12 @@ def list_lines(runs: Sequence[Run]) -> Iterator[Text]:
             status(run.status),
             f"{run.usage.agents:,}",
             money(run.usage.spent, run.unit),
+            PurePath(run.order.project).name[:30],
             title(run)[:60],
         )
         for run in runs
     )
-    return table(("run", "started", "status", "workers", "spent", "job"), rows)
+    return table(("run", "started", "status", "workers", "spent", "project", "job"), rows)
 
 
 def status_lines(run: Run) -> Iterator[Text]:
