@@ -129,7 +129,7 @@ def test_a_real_model_repairs_the_sample_and_leaves_the_real_bugs_test_alone(tmp
     assert "parcels/prices.py:18" in repaired.err and "3 fixed, 1 product_bug" in repaired.err
     after = subprocess.run(
         [sys.executable, "-m", "pytest", "-q"],
-        cwd=tmp_path / "data/repair/project",
+        cwd=tmp_path / "parcels",
         capture_output=True,
         text=True,
     ).stdout

@@ -10,6 +10,7 @@ from planlang_interpreter.words.scratch.copy import Scratch
 from planlang_proto.secrets import redact
 
 _WHOLE_COMMAND = "(the test command)"
+_COMMAND_NOT_FOUND = 127
 
 
 async def run_tests(step: Step, ids: list[str] | None, version: int) -> list[dict[str, Any]]:
@@ -22,9 +23,18 @@ async def run_tests(step: Step, ids: list[str] | None, version: int) -> list[dic
     except NoReport as missing:
         # Before any edit the command itself is at fault, and no worker should be paid to puzzle over that.
         if not snapshot.edited:
-            raise Misuse(clip_middle(redact(str(missing)), TEST_MESSAGE_BYTES)) from None
+            said = f"{redact(str(missing)).rstrip()}\n{_advice(missing)}"
+            raise Misuse(clip_middle(said, TEST_MESSAGE_BYTES)) from None
         return [_outcome(name, False, str(missing)) for name in ids or [_WHOLE_COMMAND]]
     return [_outcome(outcome.id, outcome.passed, outcome.message) for outcome in outcomes]
+
+
+def _advice(missing: NoReport) -> str:
+    if missing.output.timed_out:
+        return "It ran out of time: give --test fewer tests, or raise limits.exec_seconds"
+    if missing.output.exit_code == _COMMAND_NOT_FOUND:
+        return "Check --test. The copy has no .venv or node_modules, so its programs must be on your PATH"
+    return "Check --test. It must find a test, and unless it is pytest, write JUnit XML to {junit}"
 
 
 async def scratch_diff(step: Step, since: int, version: int) -> str:
