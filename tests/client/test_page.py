@@ -4,7 +4,7 @@ import json
 import threading
 from dataclasses import replace
 from datetime import timedelta
-from decimal import Decimal
+from decimal import ROUND_UP, Decimal
 
 import pytest
 
@@ -84,7 +84,8 @@ def test_the_page_shows_a_whole_run_keeps_markup_as_text_and_loads_nothing(cli, 
     # Two scans and a repair, of at most two scans and two repairs.
     assert tab.texts("#plan tr:nth-child(2) .figure") == ["2", "0.6", "0.4 to 0.8"]
     estimate = audit.quote.estimate
-    amounts = [1, estimate.to_pay, estimate.ceiling, 50]
+    # What earlier tests taught the shared server can give the estimate more places than a page shows.
+    amounts = [1, estimate.to_pay.quantize(Decimal("0.0001"), ROUND_UP), estimate.ceiling, 50]
     assert list(map(Decimal, tab.texts(".bars b"))) == amounts
     assert tab.texts(".legend span") == ["1 read", "1 failed", "1 skipped"]
     assert tab.texts("#coverage td.mono") == ["odd.py", "big.bin"]

@@ -6,6 +6,7 @@ import os
 import subprocess
 import sys
 from dataclasses import dataclass
+from pathlib import Path
 
 
 def write_files(folder, files):
@@ -48,7 +49,9 @@ class Cli:
     def __init__(self, folder, *, config=None, env=None, server=None):
         self.folder, self.server = folder, server
         self.env = {
-            **{name: os.environ[name] for name in ("PATH", "TMPDIR", "PYTHONPATH") if name in os.environ},
+            **{name: os.environ[name] for name in ("TMPDIR", "PYTHONPATH") if name in os.environ},
+            # So `pytest` is ours, and not the machine's with whatever plugins that has.
+            "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(folder / "user"),
             "PLANLANG_HOME": str(folder / "home"),
             **(env or {}),
