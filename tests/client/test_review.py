@@ -110,6 +110,7 @@ def test_each_verdict_has_its_grounds_and_every_document_its_rows(cli, model):
     assert (coverage["total"], len(coverage["failed"]), len(ended.record["cells"])) == (18, 4, len(rows))
 
 
+@pytest.mark.slow
 def test_the_manuals_commands(cli, model):
     def first_worker(_):
         return rows_of(cli.folder / "review.csv")[-1]["workers"].split()[0]

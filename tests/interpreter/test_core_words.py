@@ -102,7 +102,7 @@ def test_an_error_in_a_thunk_empties_its_slot_and_is_recorded_with_its_line(stud
     [
         ('agent("x", model=first)', "unknown model"),
         ('agent("x", schema={"type": first})', "invalid schema"),
-        ('agent("x", schema={"enum": [first] * 100000})', "the limit is 200,000"),
+        ('agent("x", schema={"enum": [first, "x" * 200000]})', "the limit is 200,000"),
         ('agent("x", schema={"$ref": args["url"] + first})', "must point inside"),
         ("parallel([lambda: batches(first if len(first) else [], 2)])", "must be a list"),
     ],

@@ -1,7 +1,9 @@
+import ast
 from pathlib import Path
 
 import pytest
 
+from planlang.words import FAMILIES
 from tests.support.oracle import Oracle, without_sources
 from tests.support.works import source_files, tickets
 
@@ -9,14 +11,38 @@ ROOT = Path(__file__).parents[2]
 FILES, ROWS = source_files(), tickets()
 SAMPLES = ROOT / "tests/plans/valid"
 PLANS = [*sorted(SAMPLES.glob("*.plan")), ROOT / "client/planlang_client/jobs/audit.plan"]
+# Between them they use every word that the samples do. The others are slow tests.
+QUICK = {
+    "audit",
+    "audit-defensive-retries",
+    "audit-escalating-skeptics",
+    "audit-evidence-triage",
+    "docs-style-review-per-file",
+    "faq-group-and-polish",
+    "feedback-combine-tree",
+    "glossary-conflicts-by-folder",
+    "handbook-rolling-summary-chain",
+    "method-as-key-argument",
+    "tickets-regrade-doubtful",
+}
+
+
+def words_in(paths):
+    trees = (ast.parse(path.read_text()) for path in paths)
+    names = {node.id for tree in trees for node in ast.walk(tree) if isinstance(node, ast.Name)}
+    return names & {word.name for family in FAMILIES for word in family.words}
 
 
 def test_no_sample_plan_is_left_out():
     assert set(SAMPLES.iterdir()) <= set(PLANS)
     assert len(PLANS) > 30
+    assert words_in(path for path in PLANS if path.stem in QUICK) == words_in(PLANS)
 
 
-@pytest.mark.parametrize("path", PLANS, ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "path",
+    [pytest.param(path, marks=[pytest.mark.slow] * (path.stem not in QUICK), id=path.stem) for path in PLANS],
+)
 def test_result_and_workers_equal_cpythons(studio, path):
     plan = path.read_text()
     work = {"rows": ROWS} if "# work: table" in plan else {"files": FILES}

@@ -110,6 +110,7 @@ def test_repairs_and_lost_calls_are_expected_as_fractions(fresh):
     assert client.estimate(asking("b", {"type": "integer"})).quote.estimate == estimate
 
 
+@pytest.mark.slow
 def test_one_earlier_run_brings_an_audits_expected_cost_close():
     unaided, aided = zip(*(errors(RATES["thorough"], plan, seed=1) for plan in PLANS[-3:-1]), strict=True)
     assert median(map(abs, aided)) < 0.1 < median(map(abs, unaided))
