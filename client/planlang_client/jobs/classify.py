@@ -11,7 +11,7 @@ from itertools import count
 from typing import Any
 
 from planlang_client.errors import InputError, PlanlangError
-from planlang_client.readers.grid import Grid
+from planlang_client.readers.grid import Grid, cell_text
 from planlang_client.sdk import Result, Table
 
 _COLUMNS_NAMED = 30
@@ -53,10 +53,7 @@ def find_column(grid: Grid, name: str) -> int:
 
 
 def cells_of(grid: Grid, place: int) -> list[str]:
-    cells = (row[place] for row in grid.rows)
-    return [
-        "" if c is None else c if isinstance(c, str) else json.dumps(c, ensure_ascii=False) for c in cells
-    ]
+    return [cell_text(row[place]) for row in grid.rows]
 
 
 def table_to_send(grid: Grid, places: Sequence[int]) -> Table:

@@ -1,5 +1,6 @@
 """What the reader of one table format gives, or raises."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
@@ -33,6 +34,11 @@ class Grid:
             return rows and [rows[place] for place in places]
 
         return replace(self, rows=picked(self.rows), cells=picked(self.cells), lines=picked(self.lines))
+
+
+def cell_text(value: Any) -> str:
+    """A JSON value as a cell that holds only text."""
+    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
 
 
 class BadLine(Exception):

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, BinaryIO
 
 from planlang_client.errors import InputError
-from planlang_client.readers.grid import Grid
+from planlang_client.readers.grid import Grid, cell_text
 from planlang_client.writers.whole import check_writable, replacing
 
 Rows = Iterable[Sequence[Any]]
@@ -77,17 +77,16 @@ def _write_delimited(file: BinaryIO, own: Grid, columns: Sequence[str], rows: Ro
 
 def _as_text(grid: Grid) -> list[list[str]]:
     return [
-        [cell if isinstance(cell, str) else _text(value) for value, cell in zip(values, saved, strict=True)]
+        [
+            cell if isinstance(cell, str) else cell_text(value)
+            for value, cell in zip(values, saved, strict=True)
+        ]
         for values, saved in zip(grid.rows, grid.cells or grid.rows, strict=True)
     ]
 
 
-def _text(cell: Any) -> str:
-    return "" if cell is None else cell if isinstance(cell, str) else json.dumps(cell, ensure_ascii=False)
-
-
 def _guarded(cell: Any) -> str:
-    text = _text(cell)
+    text = cell_text(cell)
     if isinstance(cell, int | float) or _NUMBER.fullmatch(text):
         return text
     return "'" * bool(_FORMULA.match(text)) + _INNER_FORMULA.sub("'", text)

@@ -1,6 +1,5 @@
 """An xlsx file of one sheet. Every text is stored as text, so none is a formula."""
 
-import json
 import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -10,7 +9,7 @@ from openpyxl import Workbook
 from openpyxl.cell import WriteOnlyCell
 
 from planlang_client.errors import InputError
-from planlang_client.readers.grid import Typed
+from planlang_client.readers.grid import Typed, cell_text
 
 _MOST_CHARACTERS = 32_767
 _MOST_ROWS = 1_048_576
@@ -43,8 +42,7 @@ def _cell(sheet: Any, value: Any, row: int) -> Any:
         or (isinstance(value, int) and abs(value) < 10**_MOST_DIGITS)
     ):
         return value
-    text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
-    text = _TO_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", text)
+    text = _TO_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", cell_text(value))
     if len(text) > _MOST_CHARACTERS:
         raise _too_large(f"a cell holds {_MOST_CHARACTERS:,} characters, and one in row {row:,} has more")
     cell = WriteOnlyCell(sheet, text)
