@@ -1,7 +1,11 @@
 """`fix_loop`: what it fixes, and each way that it stops."""
 
+import threading
 from textwrap import dedent
 
+import pytest
+
+from planlang_interpreter.words.scratch.undoing import undone
 from tests.interpreter.test_tools import FILES, edit, scripted
 
 FRAME = """
@@ -120,3 +124,44 @@ def test_the_edits_of_a_fix_that_gave_up_are_undone(studio):
     ended = studio.run(dedent(plan), files=FILES)
     assert "+# undone" in ended.value[1] and "+# kept" not in ended.value[1]
     assert b"+# kept" in ended.result.patch and b"undone" not in ended.result.patch
+
+
+def test_undoing_a_fix_keeps_what_another_worker_did_to_that_file_meanwhile(studio):
+    edited, other_ended = threading.Event(), threading.Event()
+
+    def answer(request):
+        task = request.body["messages"][1]["content"]
+        if task == "give up":
+            edited.set()
+            return other_ended.wait(30) and "ok"
+        if task == "end":
+            return other_ended.set() or "ok"
+        if task == "other":
+            edited.wait(30)
+        change = ("sum", "max") if task == "other" else ("def ", "# undone\ndef ")
+        return scripted([edit("src/shop.py", *change)])(request)
+
+    studio.endpoint.answer = answer
+    plan = """
+        def fix(failure):
+            agent("fix", role="editor", tools=["edit"])
+            agent("give up")
+        def loop():
+            return fix_loop(lambda ids: [{"id": "t", "passed": False}], lambda failures: ["test_bug"], fix)
+        result = parallel([loop, lambda: [agent("other", role="editor", tools=["edit"]), agent("end")]])
+    """
+    patch = studio.run(dedent(plan), files=FILES).result.patch
+    assert b"+    return max(prices)" in patch and b"undone" not in patch
+
+
+@pytest.mark.parametrize(
+    ("before", "after", "now", "left"),
+    [
+        ("a b c d", "a B c d e", "0 a B c D d e", "0 a b c D d"),
+        ("a b c d", "a c d", "a c D", "a b c D"),
+        ("a b c", "a B c", "a BB c d", "a b c"),
+    ],
+)
+def test_an_undone_change_takes_later_ones_along_only_if_they_touch_it(before, after, now, left):
+    texts = ("".join(f"{word}\n" for word in text.split()) for text in (before, after, now))
+    assert undone(*texts).split() == left.split()

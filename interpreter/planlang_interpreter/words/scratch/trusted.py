@@ -7,6 +7,7 @@ from planlang_interpreter.foreign.runner import NoReport
 from planlang_interpreter.text import clip, clip_middle
 from planlang_interpreter.words.family import Misuse, Step, Trusted
 from planlang_interpreter.words.scratch.copy import Scratch
+from planlang_interpreter.words.scratch.undoing import undone
 from planlang_proto.secrets import redact
 
 _WHOLE_COMMAND = "(the test command)"
@@ -43,12 +44,16 @@ async def scratch_diff(step: Step, since: int, version: int) -> str:
 
 
 async def undo(step: Step, versions: list[int]) -> int:
-    """Puts the files that those versions changed back as they were before, in a new version."""
+    """Takes back what those versions changed, in a new version."""
     known = step.keeper(Scratch).versions
     texts: dict[str, str | None] = {}
     for version in reversed(versions):
-        before, after = known[version - 1].edited, known[version].edited
-        texts |= {path: before.get(path) for path in after if after[path] != before.get(path)}
+        before = known[version - 1]
+        for path, after in known[version].edited.items():
+            if after != before.edited.get(path):
+                texts[path] = undone(before.text(path), after, texts.get(path, known[-1].text(path)))
+    # A file that is as the user has it no longer counts as edited.
+    texts = {path: None if text == known[0].text(path) else text for path, text in texts.items()}
     step.note("edited", texts=texts)
     return len(known)
 
