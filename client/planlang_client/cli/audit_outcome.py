@@ -21,6 +21,7 @@ from planlang_client.reports.audit import Audit, audit_record, change_lines, ver
 from planlang_client.reports.markdown import audit_markdown
 from planlang_client.reports.quote import work_lines
 from planlang_client.reports.records import run_record
+from planlang_client.reports.runs import ENDED
 from planlang_client.reports.sarif import sarif_log
 from planlang_client.sdk import Result, Run
 from planlang_client.writers.whole import check_writable, replacing
@@ -59,7 +60,7 @@ class Auditing:
 
     def finish(self, session: Session, run: Run) -> None:
         screen = session.screen
-        printed = not screen.as_json and run.status in ("completed", "partial")
+        printed = not screen.as_json and run.status in ENDED
         result = print_result(session, run) if printed else session.client.get_result(run.id)
         audit = self._judge(run, result)
         if screen.as_json:

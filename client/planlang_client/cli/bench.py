@@ -14,6 +14,7 @@ from planlang_client.cli.screen import Screen
 from planlang_client.cli.session import connect
 from planlang_client.errors import NotFoundError
 from planlang_client.reports.lines import line
+from planlang_client.reports.runs import ENDED
 
 
 def build(options: Namespace, screen: Screen) -> Exit:
@@ -60,7 +61,7 @@ def _of_run(options: Namespace, screen: Screen) -> Audit:
             run = session.client.get_run(str(options.audit))
         except NotFoundError as error:
             raise NotFoundError(error.reason, f"{options.audit} is no file, and {error}") from None
-        if run.status not in ("completed", "partial"):
+        if run.status not in ENDED:
             screen.tell([f"warning: run {run.id} has not reached its end: it is {run.status}."])
         return Audit.of_run(session.client.get_result(run.id))
 

@@ -25,6 +25,7 @@ from planlang_client.reports import groups as report
 from planlang_client.reports.lines import line, unbroken, value_text
 from planlang_client.reports.records import run_record
 from planlang_client.reports.result import gap_lines
+from planlang_client.reports.runs import ENDED
 from planlang_client.reports.wording import count
 from planlang_client.sdk import Run, Table
 from planlang_client.writers.table import check_table_path, write_table
@@ -47,7 +48,7 @@ def classify(options: Namespace, screen: Screen) -> Exit:
     rows = _read(options)
 
     def finish(session: Session, run: Run) -> None:
-        if run.status in ("completed", "partial"):
+        if run.status in ENDED:
             _deliver(session, run, options, rows)
         else:
             conclude(session, run)

@@ -14,6 +14,7 @@ from planlang_client.errors import PlanlangError, StateError, UnavailableError
 from planlang_client.reports.lines import line
 from planlang_client.reports.progress import Progress
 from planlang_client.reports.records import run_record
+from planlang_client.reports.runs import ENDED
 from planlang_client.reports.wording import money
 from planlang_client.sdk import Event, Run
 
@@ -104,7 +105,7 @@ def _cancel(session: Session, run_id: str) -> Exit:
         said = f"interrupted while cancelling run {run_id}, which may still be going. To see its state:"
         return _abandon(session, run_id, said, "show")
     tell_status(session, run)
-    if run.status in ("completed", "partial"):
+    if run.status in ENDED:
         session.screen.tell([f"It had just ended. To see it: {session.command('result', run_id)}"])
     return Exit.FAILED
 

@@ -7,17 +7,16 @@ from planlang_client.reports.lines import line, unbroken
 from planlang_client.reports.patch import patch_lines
 from planlang_client.reports.records import run_record
 from planlang_client.reports.result import Place, places, result_lines
-from planlang_client.reports.runs import status_lines
+from planlang_client.reports.runs import ENDED, status_lines
 from planlang_client.sdk import Excerpt, Result, Run
 
 _LINES_AROUND = 2
-_ENDED = ("completed", "partial")
 _SPENDING_CAP = "limits.max_spend"
 
 
 def conclude(session: Session, run: Run) -> None:
     """Ends the following of a run. The raw answers of an unfinished one would bury what to do next."""
-    result = print_result(session, run) if run.status in _ENDED or session.screen.as_json else None
+    result = print_result(session, run) if run.status in ENDED or session.screen.as_json else None
     tell_status(session, run, result)
 
 
@@ -29,7 +28,7 @@ def print_result(session: Session, run: Run) -> Result:
         # Standard output is left to the patch, so that it can go straight to `git apply`.
         session.screen.file(result.patch)
         session.screen.tell([*result_lines(result, excerpts_for(session, run, result)), *patch_lines(result)])
-    elif run.status in _ENDED or result.answers or result.failures:
+    elif run.status in ENDED or result.answers or result.failures:
         session.screen.lines(result_lines(result, excerpts_for(session, run, result)))
     return result
 

@@ -16,6 +16,7 @@ from planlang_client.reports.lines import line, paths_by_reason
 from planlang_client.reports.records import run_record
 from planlang_client.reports.result import gap_lines
 from planlang_client.reports.review import COLUMNS, Cell, checklist_lines, review_lines, row_of
+from planlang_client.reports.runs import ENDED
 from planlang_client.reports.wording import count
 from planlang_client.sdk import Run
 from planlang_client.writers.table import check_table_path, write_table
@@ -32,7 +33,7 @@ def review(options: Namespace, screen: Screen) -> Exit:
     cells: list[Cell] = []
 
     def finish(session: Session, run: Run) -> None:
-        if run.status not in ("completed", "partial"):
+        if run.status not in ENDED:
             return conclude(session, run)
         result = session.client.get_result(run.id)
         cells.extend(matrix(documents, checklist.checks, result))

@@ -12,6 +12,7 @@ from planlang_client.readers.text import path_name
 from planlang_client.reports.audit import SEVERITIES, Audit, Bug
 from planlang_client.reports.lines import value_text
 from planlang_client.reports.result import Finding, split_findings
+from planlang_client.reports.runs import ENDED
 from planlang_client.reports.wording import count
 from planlang_client.sdk import Result, Run, Work
 
@@ -46,7 +47,7 @@ def audit_of(run: Run | None, result: Result | None, work: Work, repository: Rep
         unread |= {failed["path"]: failed["cause"] for failed in coverage["failed"]}
     else:
         unread = dict.fromkeys(work.files, "no worker has read it")
-    ended = run.status in ("completed", "partial")
+    ended = run.status in ENDED
     found, others = ([], {}) if result.value == [] else split_findings(result.value)
     bugs = None
     if ended and found is not None:

@@ -9,6 +9,7 @@ from decimal import ROUND_UP, Context, Decimal
 from rich.text import Text
 
 from planlang_client.reports.lines import heading, line, table
+from planlang_client.reports.runs import ENDED
 from planlang_client.reports.wording import count, money
 from planlang_client.sdk import Run, Worker
 
@@ -73,7 +74,7 @@ def usage_of(run: Run, workers: Sequence[Worker]) -> RunUsage:
         )
         for name, members in alike.items()
     ]
-    counts = run.status in ("completed", "partial") and run.usage.calls > run.usage.cached
+    counts = run.status in ENDED and run.usage.calls > run.usage.cached
     cost = sum((group.cost for group in groups), Decimal(0))
     return RunUsage(run.id, run.status, sum(group.calls for group in groups), cost, groups, counts)
 

@@ -10,6 +10,9 @@ from planlang_client.reports.records import title
 from planlang_client.reports.wording import count, duration, money
 from planlang_client.sdk import Run, Worker
 
+ENDED = ("completed", "partial")
+"""The statuses of a run whose plan has reached its end."""
+
 _WORKERS_LISTED = 50
 _WORKER_ORDER = ("failed", "started", "answered")
 
