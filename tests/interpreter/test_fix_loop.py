@@ -126,6 +126,7 @@ def test_the_edits_of_a_fix_that_gave_up_are_undone(studio):
     assert b"+# kept" in ended.result.patch and b"undone" not in ended.result.patch
 
 
+@pytest.mark.slow
 def test_undoing_a_fix_keeps_what_another_worker_did_to_that_file_meanwhile(studio):
     edited, other_ended = threading.Event(), threading.Event()
 

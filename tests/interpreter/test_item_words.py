@@ -200,7 +200,7 @@ def test_a_failed_reviewer_still_does_not_approve_after_a_resume(studio):
     assert studio.resume(paused, allow=5).value["stop_reason"] == "model_error"
 
 
-@pytest.mark.parametrize("first_id", [0, 1])
+@pytest.mark.parametrize("first_id", [0, pytest.param(1, marks=pytest.mark.slow)])
 def test_a_reply_that_numbers_the_items_its_own_way_answers_none_of_them(studio, first_id):
     """From 0 it shifts the first reply. From 1 it shifts the repair, which asks for ids 2 and 3."""
 
