@@ -12,6 +12,8 @@ from contextlib import closing
 from random import Random
 from statistics import median
 
+import psutil
+
 from planlang.work.tokens import BYTES_PER_TOKEN
 from planlang_client.sdk import Work
 from planlang_kernel.home import Home
@@ -30,13 +32,34 @@ PASSES = (
 )
 
 
+def shares(address, folder):
+    """Where the job's time goes: before and after the gate, and by process."""
+
+    def cpu():
+        commands = {" ".join(child.cmdline()): child.cpu_times() for child in psutil.Process().children()}
+        kernel, interpreter = (
+            next(used for command, used in commands.items() if f"-m planlang_{name}" in command)
+            for name in ("kernel", "interpreter")
+        )
+        return {
+            "kernel": kernel.user + kernel.system,
+            "interpreter": interpreter.user + interpreter.system,
+            "sandboxes": interpreter.children_user + interpreter.children_system,
+            "client": time.process_time(),
+        }
+
+    with services(f"{address}/0/v1", folder) as client:
+        before, run = cpu(), finished(client, FAN_OUT, args={"calls": CALLS})
+        used = {name: seconds - before[name] for name, seconds in cpu().items()}
+        whole, running = _seconds_of(client, run)
+    by_process = ", ".join(f"{name} {seconds / sum(used.values()):.0%}" for name, seconds in used.items())
+    return f"{1 - running / whole:.0%} of the time is before the gate. CPU: {by_process}"
+
+
 def latency(address, folder):
     ideal = math.ceil(CALLS / 128) * 0.2
     with services(f"{address}/200/v1", folder, at_once=128) as client:
-        run = finished(client, FAN_OUT, args={"calls": CALLS})
-        events = list(client.watch(run.id))
-    gate = next(event.time for event in events if event.quote)
-    whole, running = ((events[-1].time - start).total_seconds() for start in (run.created, gate))
+        whole, running = _seconds_of(client, finished(client, FAN_OUT, args={"calls": CALLS}))
     return f"{running / ideal:.2f} times the ideal from the gate on, {whole / ideal:.2f} with the rehearsal"
 
 
@@ -97,6 +120,13 @@ def start_up(address, folder):
     return f"`check` takes {check:.2f} s, `demo` {demo:.2f} s"
 
 
+def _seconds_of(client, run):
+    """From its submission, and from its gate, to its end."""
+    events = list(client.watch(run.id))
+    gate = next(event.time for event in events if event.quote)
+    return [(events[-1].time - start).total_seconds() for start in (run.created, gate)]
+
+
 def _median_seconds(cli, *command):
     def once():
         start = time.perf_counter()
@@ -120,6 +150,7 @@ def _tenfold(address):
 def main(names):
     with serving() as address:
         for name in names or [
+            "shares",
             "latency",
             "pipeline",
             "replay",
