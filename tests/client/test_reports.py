@@ -38,6 +38,10 @@ def test_no_key_of_a_result_is_dropped():
     assert all(part in text for part in ("fix: add one", "one bug", "7", "rounds", "41"))
 
 
+def test_empty_notes_are_left_out():
+    assert shown({"bugs": [], "notes": {}, "left_out": 0}).strip() == "No findings"
+
+
 def test_no_findings_is_not_left_to_look_like_a_clean_audit():
     failed = [{"path": path, "cause": "timed out"} for path in ("a.py", "b.py")]
     coverage = {"state": "tracked", "total": 3, "answered": 0, "failed": failed, "unread": ["c.py"]}

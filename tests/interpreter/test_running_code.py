@@ -64,3 +64,4 @@ def test_a_command_without_a_report_fails_before_anything_is_paid(studio):
     plan = 'result = agent("Why?", data=run_tests())'
     run = studio.run(plan, files=FILES, allow_exec=True, test_command="no-such-runner").run
     assert run.status == "failed" and "no-such-runner" in run.message and not studio.requests()
+    assert "on your PATH" in run.message

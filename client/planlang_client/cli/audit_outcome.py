@@ -65,6 +65,10 @@ class Auditing:
         audit = self._judge(run, result)
         if screen.as_json:
             screen.record(run_record(run, result) | {"audit": audit_record(audit)})
+        if run.status == "completed" and result.coverage.get("state") != "tracked":
+            screen.tell(
+                ["warning: the plan gave no file to `scan` or `examine`, so none is known to be read."]
+            )
         tell_status(session, run, result)
         self._leave(audit)
 

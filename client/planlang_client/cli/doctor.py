@@ -124,7 +124,8 @@ def _facts(subject: str, model: Model, unit: str) -> Finding:
             money(model.price_per_million_output, unit),
         )
         prices.append(f"{per_input} in and {per_output} out for a million tokens")
-    message = f"at {model.endpoint}, {' and '.join(prices) or 'free'}"
+    cost = "counted in calls" if unit == "calls" else " and ".join(prices) or "free"
+    message = f"at {model.endpoint}, {cost}"
     if not model.context_tokens:
         help = "Set its context_tokens, so that shards are cut to fit."
         return Finding(subject, "warning", f"{message}; its context is unknown", help)

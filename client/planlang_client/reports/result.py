@@ -125,7 +125,7 @@ def _value_lines(result: Result, excerpts: Mapping[Place, Excerpt]) -> Iterator[
         yield heading("Summary")
         yield from paragraphs(value_text(summary), indent=2)
     for key, other in others.items():
-        if (key == "left_out" and other) or key not in ("summary", "left_out"):
+        if key != "summary" and (other or key not in ("left_out", "notes")):
             yield heading("Left unranked" if key == "left_out" else key)
             yield from _other_lines(other)
 

@@ -3,6 +3,7 @@
 import asyncio
 import functools
 import os
+import re
 import ssl
 from pathlib import Path
 
@@ -152,7 +153,8 @@ def _not_connected(config: EndpointConfig, error: Exception) -> Fault:
 
 
 def _describe(config: EndpointConfig, error: Exception) -> str:
-    return quote(config, str(error)) or type(error).__name__
+    # aiohttp names its SSL context, even for plain HTTP, which sends people looking for the wrong fault.
+    return quote(config, re.sub(r" ssl:<.*?>", "", str(error))) or type(error).__name__
 
 
 def _proxy(config: EndpointConfig) -> httpx.Proxy | None:

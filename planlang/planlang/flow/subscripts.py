@@ -148,7 +148,10 @@ def _field(m: Machine, dicts: list[Keyed], key: Value, node: ast.Subscript, alon
 
 def _report_missing(m: Machine, dicts: list[Keyed], key: Value, node: ast.Subscript) -> None:
     what, names = quoted(ast.unparse(node.value)), field_names(dicts)
-    if not any(map(len, dicts)) and not any(keyed.other for keyed in dicts):
+    if key.known and isinstance(node.value, ast.Name) and node.value.id == "args" and not names:
+        help = f"Give it with `--arg {key.const}=VALUE`, or use `args.get` with a default."
+        m.error(node, "missing-field", f"The run has no argument {quoted(str(key.const))}.", help)
+    elif not any(map(len, dicts)) and not any(keyed.other for keyed in dicts):
         help = "Write `d[k] = d.get(k, 0) + 1` to count, or `d.setdefault(k, []).append(x)` to group."
         m.error(node, "missing-field", f"{what} is always empty here, so it has no such key.", help)
     elif key.known:
