@@ -1,5 +1,7 @@
 import pytest
 
+from planlang.checker import check
+from planlang.context import Context
 from planlang_client.cli import main
 from planlang_client.errors import InputError
 from planlang_client.jobs.parameters import parameters, typed_arguments
@@ -55,3 +57,8 @@ def test_a_saved_plan_is_listed_and_printed_exactly(name, capsys, monkeypatch):
     assert main(["plans"]) == 0
     assert name in capsys.readouterr().out.splitlines()
     assert parameters(saved_plan(name)).complete
+
+
+def test_a_missing_argument_is_named_with_its_option():
+    (found,) = check('result = args["checks"]', Context(None, True, args={})).diagnostics
+    assert found.code == "missing-field" and "--arg checks=VALUE" in found.help
