@@ -11,6 +11,12 @@ os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
 
 
+@pytest.hookimpl(wrapper=True)
+def pytest_xdist_auto_num_workers():
+    """One more than there are cores, since a test often waits for a timer or a restart."""
+    return (yield) + 1
+
+
 def pytest_collection_finish():
     """Many tests run a service's code in this process, which otherwise keeps collecting garbage."""
     settle_in()

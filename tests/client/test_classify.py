@@ -53,9 +53,8 @@ def test_rows_come_back_in_order_with_a_label_or_a_status(cli, model):
     assert (shown["worker"]["status"], len(shown["turns"])) == ("failed", 2)
 
 
-@pytest.mark.parametrize(
-    "size", [200, pytest.param(10_000, marks=[pytest.mark.slow, pytest.mark.timeout(900)])]
-)
+@pytest.mark.slow
+@pytest.mark.parametrize("size", [200, pytest.param(10_000, marks=pytest.mark.timeout(900))])
 def test_muddled_ids_change_no_row_and_added_rows_cost_only_themselves(cli, model, size):
     rows = ticket_rows(size, first=100 * size)
     assert large_tables.classify(cli, model, rows)[1] == size

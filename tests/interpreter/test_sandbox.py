@@ -54,8 +54,11 @@ def test_logs_are_capped(studio):
     "schema",
     [
         '{"type": "string", "pattern": "^(a+)+$"}',
-        '{"$ref": "#/$defs/0", "$defs": {"60": False, **{'
-        'f"{n}": {"anyOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(60)}}}',
+        pytest.param(
+            '{"$ref": "#/$defs/0", "$defs": {"60": False, **{'
+            'f"{n}": {"anyOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(60)}}}',
+            marks=pytest.mark.slow,
+        ),
         '{"$ref": "#/enum/0", "enum": [{"pattern": 5}]}',
     ],
     ids=["pattern", "doubling references", "reference to no schema"],
