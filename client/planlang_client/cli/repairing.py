@@ -14,6 +14,7 @@ from planlang_client.errors import InputError
 from planlang_client.jobs.audit_findings import Repository
 from planlang_client.readers.text import path_name
 from planlang_client.reports.lines import line
+from planlang_client.reports.runs import ENDED
 from planlang_client.sdk import Run, read_folder
 
 
@@ -24,7 +25,7 @@ def repair(options: Namespace, screen: Screen) -> Exit:
     order = replace(with_exec(order, options), project=path_name(options.work.resolve()))
 
     def finish(session: Session, run: Run) -> None:
-        if screen.as_json or run.status not in ("completed", "partial"):
+        if screen.as_json or run.status not in ENDED:
             return conclude(session, run)
         result = session.client.get_result(run.id)
         if run.status == "completed" and not result.tests and not options.plan:

@@ -8,16 +8,13 @@ from sqlite3 import Connection
 _COMPRESSED_FROM_BYTES = 4000
 
 
-def name_of(text: str) -> str:
-    return hashlib.sha256(text.encode()).hexdigest()
-
-
 def put(db: Connection, text: str) -> str:
-    name = name_of(text)
+    data = text.encode()
+    name = hashlib.sha256(data).hexdigest()
     if len(text) < _COMPRESSED_FROM_BYTES:
         db.execute("INSERT OR IGNORE INTO blobs VALUES (?, ?)", (name, text))
     elif not db.execute("SELECT 1 FROM blobs WHERE hash = ?", (name,)).fetchall():
-        db.execute("INSERT INTO blobs VALUES (?, ?)", (name, zlib.compress(text.encode(), 1)))
+        db.execute("INSERT INTO blobs VALUES (?, ?)", (name, zlib.compress(data, 1)))
     return name
 
 
