@@ -12,9 +12,9 @@ from pathlib import Path
 import grpc
 
 from planlang_interpreter.kernel_link.client import Kernel
+from planlang_interpreter.runs.auto_resume import AutoResume
 from planlang_interpreter.runs.exec_policy import ExecPolicy
-from planlang_interpreter.runs.manager import Runs
-from planlang_interpreter.runs.reviver import Reviver
+from planlang_interpreter.runs.manager import RunManager
 from planlang_interpreter.service import InterpreterService
 from planlang_proto import access
 from planlang_proto.channels import CHANNEL_OPTIONS, MAX_REQUEST_BYTES
@@ -38,16 +38,16 @@ async def serve(options: argparse.Namespace, listener: Listener) -> None:
         kernel = Kernel(channel, access.token_to_show(None))
         if not access.is_socket(options.kernel):
             await _check_welcome(kernel)
-        runs = Runs(kernel, ExecPolicy(options.allow_exec, options.allow_unconfined))
-        reviver = Reviver(kernel, runs)
-        servicer = InterpreterService(kernel, runs, reviver, listener)
+        runs = RunManager(kernel, ExecPolicy(options.allow_exec, options.allow_unconfined))
+        auto_resume = AutoResume(kernel, runs)
+        servicer = InterpreterService(kernel, runs, auto_resume, listener)
         service = DESCRIPTOR.services_by_name["Interpreter"]
         server, address = await start_server(
             listener, service, servicer, add_InterpreterServicer_to_server, servicer.admit, MAX_REQUEST_BYTES
         )
 
         life = asyncio.create_task(_serve_command(runs) if options.private else _forever())
-        tasks = [life, asyncio.create_task(reviver.keep_reviving())] if options.revive else [life]
+        tasks = [life, asyncio.create_task(auto_resume.keep_resuming())] if options.auto_resume else [life]
         for number in (signal.SIGTERM, signal.SIGINT):
             asyncio.get_running_loop().add_signal_handler(number, life.cancel)
         print(f"ready {address}", flush=True)
@@ -75,7 +75,7 @@ async def _forever() -> None:
     await asyncio.Event().wait()
 
 
-async def _serve_command(runs: Runs) -> None:
+async def _serve_command(runs: RunManager) -> None:
     """Lasts as long as the command that holds our standard input, and then for the runs that it detached."""
     if b"detach" in (await read_until_parent_ends()).split():
         await runs.wait_until_idle()
@@ -100,12 +100,12 @@ def main() -> None:
     )
     parser.add_argument("--ca-file", type=Path, help="who vouches for the kernel's certificate")
     parser.add_argument("--listen", metavar="ADDRESS", help="by default, a private socket")
-    parser.add_argument("--tokens", type=Path, help="lines of NAME ROLE TOKEN")
+    parser.add_argument("--tokens", type=Path, help="lines of NAME RIGHTS TOKEN")
     parser.add_argument("--home", type=Path, help="where tokens are kept without --tokens")
     parser.add_argument("--tls-cert", type=Path, help="needed on any address but loopback")
     parser.add_argument("--tls-key", type=Path)
     parser.add_argument("--private", action="store_true", help="end when standard input closes")
-    parser.add_argument("--revive", action="store_true", help="resume interrupted runs")
+    parser.add_argument("--auto-resume", action="store_true", help="resume interrupted runs")
     parser.add_argument("--allow-exec", action="store_true", help="let orders ask to run code")
     parser.add_argument("--allow-unconfined", action="store_true", help="even where it can't be confined")
     options = parser.parse_args()

@@ -7,7 +7,7 @@ import struct
 import sys
 
 # One instruction of a filter: operation, instructions to skip if true, and if false, operand.
-Step = tuple[int, int, int, int]
+Instruction = tuple[int, int, int, int]
 LOAD, AND, IF_EQUAL, IF_AT_LEAST, RETURN = 0x20, 0x54, 0x15, 0x35, 0x06
 ALLOW, FAIL_WITH = 0x7FFF0000, 0x00050000
 DENY = FAIL_WITH | 1  # EPERM
@@ -40,7 +40,7 @@ def call_column() -> int | None:
     return _ARCHITECTURES[machine][1] if known else None
 
 
-def filter_calls(steps: list[Step]) -> bool:
+def filter_calls(steps: list[Instruction]) -> bool:
     """Installs a filter whose `steps` start with the call's number loaded. Needs a `call_column`."""
     architecture = _ARCHITECTURES[os.uname().machine][0]
     program = [(LOAD, 0, 0, 4), (IF_EQUAL, 1, 0, architecture), (RETURN, 0, 0, DENY), (LOAD, 0, 0, 0), *steps]

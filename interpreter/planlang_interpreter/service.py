@@ -8,29 +8,29 @@ from importlib.metadata import version
 from typing import Any
 
 from planlang.checker import check
-from planlang.context import Context as PlanContext
+from planlang.context import CheckContext
 from planlang.sheet import language_sheet
 from planlang.syntax import grammar_text
 from planlang.words import words_for
 from planlang.work import Folder, WorkKind
-from planlang_interpreter.foreign.confinement import missing_protections
+from planlang_interpreter.exec.confinement import missing_protections
 from planlang_interpreter.kernel_link.client import Kernel
 from planlang_interpreter.planning import gate
 from planlang_interpreter.planning.assessment import assess, diagnostics_of
 from planlang_interpreter.planning.bounds import cost_message
+from planlang_interpreter.planning.context import check_context, load_context
 from planlang_interpreter.planning.measurements import put_measurement
-from planlang_interpreter.planning.scene import context_of, load_scene
 from planlang_interpreter.planning.scout import fact_sheet
 from planlang_interpreter.runs import permissions
-from planlang_interpreter.runs.manager import Runs
-from planlang_interpreter.runs.reviver import Reviver
+from planlang_interpreter.runs.auto_resume import AutoResume
+from planlang_interpreter.runs.manager import RunManager
 from planlang_interpreter.sandbox.process import sandbox_layers
-from planlang_interpreter.words.family import Scene
+from planlang_interpreter.words.family import RunContext
 from planlang_proto.access import Caller
 from planlang_proto.amounts import amount_text
 from planlang_proto.errors import invalid, not_now
 from planlang_proto.parts import text_chunks
-from planlang_proto.serving import Context, Listener
+from planlang_proto.serving import Listener, RpcContext
 from planlang_proto.uploads import receive_upload
 from planlang_proto.v1 import interpreter_pb2 as api
 from planlang_proto.v1 import kernel_pb2 as pb
@@ -43,17 +43,17 @@ _EXCERPT_LINES, _EXCERPT_WIDTH = 200, 500
 
 
 class InterpreterService(InterpreterServicer):
-    def __init__(self, kernel: Kernel, runs: Runs, reviver: Reviver, listener: Listener) -> None:
+    def __init__(self, kernel: Kernel, runs: RunManager, auto_resume: AutoResume, listener: Listener) -> None:
         self._kernel, self._stub, self._runs = kernel, kernel.stub, runs
-        self._reviver, self._listener = reviver, listener
+        self._auto_resume, self._listener = auto_resume, listener
 
-    async def admit(self, method: str, request: Any, context: Context) -> None:
+    async def admit(self, method: str, request: Any, context: RpcContext) -> None:
         await permissions.admit(self._kernel, self._caller(context), method, request)
 
-    async def Describe(self, request: api.DescribeRequest, context: Context) -> api.DescribeResponse:
+    async def Describe(self, request: api.DescribeRequest, context: RpcContext) -> api.DescribeResponse:
         settings, kind = await self._kernel.settings(), _KINDS.get(request.work_kind)
-        limits = PlanContext(
-            roles=tuple(sorted(settings.models)) or None,
+        limits = CheckContext(
+            aliases=tuple(sorted(settings.models)) or None,
             max_lines=settings.limits.max_plan_lines,
             max_characters=settings.limits.max_plan_characters,
         )
@@ -67,29 +67,29 @@ class InterpreterService(InterpreterServicer):
             missing_protections=await asyncio.to_thread(missing_protections) if request.try_sandbox else [],
         )
 
-    async def PutWork(self, request: api.PutWorkRequest, context: Context) -> api.PutWorkResponse:
+    async def PutWork(self, request: api.PutWorkRequest, context: RpcContext) -> api.PutWorkResponse:
         stored = await self._stub.StoreWork(iter([pb.StoreWorkRequest(part=request.work)]))
         return api.PutWorkResponse(work_id=stored.work_id)
 
     async def UploadWork(
-        self, requests: AsyncIterator[api.UploadWorkRequest], context: Context
+        self, requests: AsyncIterator[api.UploadWorkRequest], context: RpcContext
     ) -> api.UploadWorkResponse:
         received = await receive_upload(requests, "work", (await self._kernel.settings()).limits)
         parts = (pb.StoreWorkRequest(part=request.part) for request in received)
         return api.UploadWorkResponse(work_id=(await self._stub.StoreWork(parts)).work_id)
 
-    async def Scout(self, request: api.ScoutRequest, context: Context) -> api.ScoutResponse:
-        scene = await self._scene(Order(work_id=request.work_id, budget=request.budget))
-        return api.ScoutResponse(fact_sheet=await fact_sheet(self._kernel, scene))
+    async def Scout(self, request: api.ScoutRequest, context: RpcContext) -> api.ScoutResponse:
+        run_context = await self._context(Order(work_id=request.work_id, budget=request.budget))
+        return api.ScoutResponse(fact_sheet=await fact_sheet(self._kernel, run_context))
 
     async def PutMeasurement(
-        self, request: api.PutMeasurementRequest, context: Context
+        self, request: api.PutMeasurementRequest, context: RpcContext
     ) -> api.PutMeasurementResponse:
         await put_measurement(self._kernel, request.role, request.text)
         return api.PutMeasurementResponse()
 
-    async def Check(self, request: api.CheckRequest, context: Context) -> api.CheckResponse:
-        known = context_of(await self._scene(request.order))
+    async def Check(self, request: api.CheckRequest, context: RpcContext) -> api.CheckResponse:
+        known = check_context(await self._context(request.order))
         known = replace(
             known,
             work_known=known.work is not None or not request.work_unknown,
@@ -99,27 +99,27 @@ class InterpreterService(InterpreterServicer):
         cost = cost_message(checked.cost) if checked.cost else None
         return api.CheckResponse(ok=checked.ok, diagnostics=diagnostics_of(checked), cost=cost)
 
-    async def Estimate(self, request: api.EstimateRequest, context: Context) -> api.EstimateResponse:
-        scene = await self._scene(request.order)
-        if not scene.settings.models:
+    async def Estimate(self, request: api.EstimateRequest, context: RpcContext) -> api.EstimateResponse:
+        run_context = await self._context(request.order)
+        if not run_context.settings.models:
             raise not_now("NO_MODEL", "no model is configured: set LLM_BASE_URL and LLM_MODEL")
-        quote = await assess(self._kernel, scene, request.order.plan, request.order.replicate)
+        quote = await assess(self._kernel, run_context, request.order.plan, request.order.replicate)
         quote.origin = PlanOrigin.PLAN_ORIGIN_CLIENT
-        stop = gate.refusal(quote, scene, Decimal(0)) or gate.hold(quote, scene, Decimal(0))
+        stop = gate.refusal(quote, run_context, Decimal(0)) or gate.hold(quote, run_context, Decimal(0))
         if not stop and (planner := permissions.planner_of(self._caller(context))):
             least = gate.least_needed(quote, Decimal(0))
-            stop = gate.hold_for_planner(least, await self._kernel.headroom(planner), scene)
+            stop = gate.hold_for_planner(least, await self._kernel.headroom(planner), run_context)
         stop = stop or pb.Stop(status=RunStatus.RUN_STATUS_RUNNING)
         return api.EstimateResponse(
             quote=quote,
             verdict=stop.status,
             stop_reason=stop.reason,
             message=stop.message,
-            budget=amount_text(scene.budget),
-            unit=scene.settings.unit,
+            budget=amount_text(run_context.budget),
+            unit=run_context.settings.unit,
         )
 
-    async def WritePlan(self, request: api.WritePlanRequest, context: Context) -> api.WritePlanResponse:
+    async def WritePlan(self, request: api.WritePlanRequest, context: RpcContext) -> api.WritePlanResponse:
         if request.order.plan:
             raise invalid("HAS_PLAN", "the order has a plan already: submit it instead")
         submit = api.SubmitRequest(order=request.order, idempotency_key=request.idempotency_key)
@@ -128,41 +128,41 @@ class InterpreterService(InterpreterServicer):
             pass
         return api.WritePlanResponse(run=await self._kernel.run(run.id))
 
-    async def Submit(self, request: api.SubmitRequest, context: Context) -> api.SubmitResponse:
+    async def Submit(self, request: api.SubmitRequest, context: RpcContext) -> api.SubmitResponse:
         return api.SubmitResponse(run=await self._runs.submit(request, self._caller(context)))
 
-    async def Approve(self, request: api.ApproveRequest, context: Context) -> api.ApproveResponse:
+    async def Approve(self, request: api.ApproveRequest, context: RpcContext) -> api.ApproveResponse:
         return api.ApproveResponse(run=await self._runs.approve(request))
 
-    async def Refuse(self, request: api.RefuseRequest, context: Context) -> api.RefuseResponse:
+    async def Refuse(self, request: api.RefuseRequest, context: RpcContext) -> api.RefuseResponse:
         stop = pb.StopRunRequest(run_id=request.run_id, status=RunStatus.RUN_STATUS_REFUSED)
         return api.RefuseResponse(run=(await self._stub.StopRun(stop)).run)
 
-    async def Cancel(self, request: api.CancelRequest, context: Context) -> api.CancelResponse:
+    async def Cancel(self, request: api.CancelRequest, context: RpcContext) -> api.CancelResponse:
         stop = pb.StopRunRequest(run_id=request.run_id, status=RunStatus.RUN_STATUS_CANCELLED)
         return api.CancelResponse(run=(await self._stub.StopRun(stop)).run)
 
-    async def Resume(self, request: api.ResumeRequest, context: Context) -> api.ResumeResponse:
+    async def Resume(self, request: api.ResumeRequest, context: RpcContext) -> api.ResumeResponse:
         return api.ResumeResponse(run=await self._runs.resume(request))
 
-    async def Watch(self, request: api.WatchRequest, context: Context) -> AsyncIterator[api.WatchResponse]:
+    async def Watch(self, request: api.WatchRequest, context: RpcContext) -> AsyncIterator[api.WatchResponse]:
         follow = pb.FollowEventsRequest(
             run_id=request.run_id, after_sequence=request.after_sequence, past_only=request.past_only
         )
         # After a stop comes one more pass: the run may have been resumed and have ended in between.
         stops = 0
-        while stops < (2 if self._reviver.active else 1):
+        while stops < (2 if self._auto_resume.active else 1):
             async for response in self._stub.FollowEvents(follow):
                 follow.after_sequence = response.events[-1].sequence
-                yield api.WatchResponse(events=response.events, server_recovers=self._reviver.active)
+                yield api.WatchResponse(events=response.events, server_recovers=self._auto_resume.active)
             if request.past_only:
                 return
-            stops = 0 if await self._reviver.goes_on(request.run_id) else stops + 1
+            stops = 0 if await self._auto_resume.goes_on(request.run_id) else stops + 1
 
-    async def GetRun(self, request: api.GetRunRequest, context: Context) -> api.GetRunResponse:
+    async def GetRun(self, request: api.GetRunRequest, context: RpcContext) -> api.GetRunResponse:
         return api.GetRunResponse(run=await self._kernel.run(request.run_id))
 
-    async def ListRuns(self, request: api.ListRunsRequest, context: Context) -> api.ListRunsResponse:
+    async def ListRuns(self, request: api.ListRunsRequest, context: RpcContext) -> api.ListRunsResponse:
         planner = permissions.planner_of(self._caller(context))
         page = await self._stub.LoadRuns(
             pb.LoadRunsRequest(page_size=request.page_size, page_token=request.page_token, submitter=planner)
@@ -170,13 +170,13 @@ class InterpreterService(InterpreterServicer):
         return api.ListRunsResponse(runs=page.runs, next_page_token=page.next_page_token)
 
     async def ListWorkers(
-        self, request: api.ListWorkersRequest, context: Context
+        self, request: api.ListWorkersRequest, context: RpcContext
     ) -> AsyncIterator[api.ListWorkersResponse]:
         async for response in self._stub.LoadWorkers(pb.LoadWorkersRequest(run_id=request.run_id)):
             yield api.ListWorkersResponse(workers=response.workers)
 
     async def GetThread(
-        self, request: api.GetThreadRequest, context: Context
+        self, request: api.GetThreadRequest, context: RpcContext
     ) -> AsyncIterator[api.GetThreadResponse]:
         worker_ids = [request.worker_id]
         if request.all_workers:
@@ -187,12 +187,14 @@ class InterpreterService(InterpreterServicer):
                 yield api.GetThreadResponse(turn=turn)
 
     async def GetResult(
-        self, request: api.GetResultRequest, context: Context
+        self, request: api.GetResultRequest, context: RpcContext
     ) -> AsyncIterator[api.GetResultResponse]:
         for chunk in text_chunks(await self._runs.outcome_json(request.run_id)):
             yield api.GetResultResponse(json_chunk=chunk)
 
-    async def GetExcerpts(self, request: api.GetExcerptsRequest, context: Context) -> api.GetExcerptsResponse:
+    async def GetExcerpts(
+        self, request: api.GetExcerptsRequest, context: RpcContext
+    ) -> api.GetExcerptsResponse:
         work, _ = await self._kernel.work(request.work_id)
         response = api.GetExcerptsResponse()
         for wanted in request.ranges:
@@ -203,29 +205,31 @@ class InterpreterService(InterpreterServicer):
         return response
 
     async def GetLedgerStats(
-        self, request: api.GetLedgerStatsRequest, context: Context
+        self, request: api.GetLedgerStatsRequest, context: RpcContext
     ) -> api.GetLedgerStatsResponse:
         return api.GetLedgerStatsResponse(stats=(await self._stub.CountLedger(pb.CountLedgerRequest())).stats)
 
     async def ExportLedger(
-        self, request: api.ExportLedgerRequest, context: Context
+        self, request: api.ExportLedgerRequest, context: RpcContext
     ) -> AsyncIterator[api.ExportLedgerResponse]:
         async for response in self._stub.WriteRecording(pb.WriteRecordingRequest(run_id=request.run_id)):
             yield api.ExportLedgerResponse(chunk=response.chunk)
 
     async def ImportLedger(
-        self, requests: AsyncIterator[api.ImportLedgerRequest], context: Context
+        self, requests: AsyncIterator[api.ImportLedgerRequest], context: RpcContext
     ) -> api.ImportLedgerResponse:
         received = await receive_upload(requests, "recording", (await self._kernel.settings()).limits)
         chunks = (pb.ReadRecordingRequest(chunk=request.chunk) for request in received)
         return api.ImportLedgerResponse(imported=(await self._stub.ReadRecording(chunks)).imported)
 
-    async def PruneLedger(self, request: api.PruneLedgerRequest, context: Context) -> api.PruneLedgerResponse:
+    async def PruneLedger(
+        self, request: api.PruneLedgerRequest, context: RpcContext
+    ) -> api.PruneLedgerResponse:
         prune = pb.PruneRequest(older_than_days=request.older_than_days, dry_run=request.dry_run)
         return api.PruneLedgerResponse(pruned=(await self._stub.Prune(prune)).pruned)
 
-    def _caller(self, context: Context) -> Caller:
+    def _caller(self, context: RpcContext) -> Caller:
         return self._listener.caller(context.invocation_metadata())
 
-    async def _scene(self, order: Order) -> Scene:
-        return await load_scene(self._kernel, order, await self._kernel.settings())
+    async def _context(self, order: Order) -> RunContext:
+        return await load_context(self._kernel, order, await self._kernel.settings())

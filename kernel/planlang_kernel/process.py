@@ -82,7 +82,9 @@ def listener_at(
         if token_file
         else access.keep_token(access.token_path(home.path, "kernel"))
     )
-    return Listener(address, [access.Token(access.Caller("interpreter", "interpreter"), secret)], certificate)
+    return Listener(
+        address, [access.AccessToken(access.Caller("interpreter", "interpreter"), secret)], certificate
+    )
 
 
 def _claim(home: Home, launching: ExitStack) -> int:

@@ -10,7 +10,7 @@ from functools import lru_cache
 from itertools import islice
 
 from planlang_kernel.store import tool_use
-from planlang_kernel.store.ledger import Entry
+from planlang_kernel.store.ledger import LedgerEntry
 from planlang_proto.amounts import amount_text, call_price
 from planlang_proto.v1.kernel_pb2 import Answer, Question
 from planlang_proto.v1.settings_pb2 import Model
@@ -97,7 +97,7 @@ def _texts(question: Question) -> Iterator[str]:
             yield from (call.id, call.name, call.arguments)
 
 
-def priced_answer(model: Model, answer_id: int, entry: Entry) -> Answer:
+def priced_answer(model: Model, answer_id: int, entry: LedgerEntry) -> Answer:
     price = call_price(model, entry.input_tokens, entry.output_tokens)
     tool_calls, echo = tool_use.unpack(entry.tool_use_json)
     return Answer(

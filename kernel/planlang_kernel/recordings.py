@@ -10,7 +10,7 @@ from typing import Any, get_type_hints
 from google.protobuf import json_format
 
 from planlang_kernel.store import tool_use
-from planlang_kernel.store.ledger import Entry
+from planlang_kernel.store.ledger import LedgerEntry
 from planlang_proto.errors import ServiceError, invalid
 from planlang_proto.v1.kernel_pb2 import Answer
 from planlang_proto.v1.run_pb2 import PLAN_ORIGIN_KEPT, Order, Run
@@ -18,7 +18,7 @@ from planlang_proto.v1.settings_pb2 import Settings
 
 _FORMAT = "planlang-recording"
 _VERSION = 1
-_FIELD_TYPES = get_type_hints(Entry)
+_FIELD_TYPES = get_type_hints(LedgerEntry)
 _TYPE_NAMES = {str: "text", int: "a whole number from 0 to 2,147,483,647", bool: "true or false"}
 
 
@@ -26,10 +26,10 @@ _TYPE_NAMES = {str: "text", int: "a whole number from 0 to 2,147,483,647", bool:
 class Recording:
     # Only the recording of one run has them.
     settings: Settings | None
-    entries: list[Entry]
+    entries: list[LedgerEntry]
 
 
-def write_recording(entries: Iterable[Entry], run: Run | None) -> bytes:
+def write_recording(entries: Iterable[LedgerEntry], run: Run | None) -> bytes:
     header: dict[str, Any] = {"format": _FORMAT, "version": _VERSION}
     if run:
         order = Order()
@@ -66,9 +66,11 @@ def read_recording(data: bytes) -> Recording:
     return Recording(settings, [_entry(number, fields) for number, fields in objects])
 
 
-def _fields(entry: Entry) -> dict[str, Any]:
+def _fields(entry: LedgerEntry) -> dict[str, Any]:
     return {
-        name: value for name, value in entry._asdict().items() if value != Entry._field_defaults.get(name)
+        name: value
+        for name, value in entry._asdict().items()
+        if value != LedgerEntry._field_defaults.get(name)
     }
 
 
@@ -82,8 +84,8 @@ def _parse(number: int, line: bytes) -> dict[str, Any]:
     return fields
 
 
-def _entry(number: int, fields: dict[str, Any]) -> Entry:
-    fields = Entry._field_defaults | fields
+def _entry(number: int, fields: dict[str, Any]) -> LedgerEntry:
+    fields = LedgerEntry._field_defaults | fields
     for name, kind in _FIELD_TYPES.items():
         value = fields.get(name)
         if (
@@ -99,7 +101,7 @@ def _entry(number: int, fields: dict[str, Any]) -> Entry:
         Answer(tool_calls=calls, echo_json=echo)
     except (ValueError, TypeError, KeyError, RecursionError):
         raise _damaged(number, "has tool calls that can't be read") from None
-    return Entry._make(fields[name] for name in Entry._fields)
+    return LedgerEntry._make(fields[name] for name in LedgerEntry._fields)
 
 
 def _damaged(number: int, problem: str) -> ServiceError:

@@ -11,8 +11,8 @@ from google.protobuf.message import Message
 
 from planlang_kernel.questions import item_keys, ledger_key, priced_answer, worst_case
 from planlang_kernel.recordings import read_recording, write_recording
-from planlang_kernel.runs.drive import drive
 from planlang_kernel.runs.registry import Registry
+from planlang_kernel.runs.run_stream import drive
 from planlang_kernel.store import (
     Store,
     calls,
@@ -29,7 +29,7 @@ from planlang_kernel.works import check_work
 from planlang_proto.amounts import amount_text, call_price
 from planlang_proto.errors import invalid, not_found
 from planlang_proto.parts import join_work, work_parts
-from planlang_proto.serving import Context
+from planlang_proto.serving import RpcContext
 from planlang_proto.uploads import receive_upload
 from planlang_proto.v1 import kernel_pb2 as pb
 from planlang_proto.v1.kernel_pb2_grpc import KernelServicer
@@ -48,12 +48,12 @@ class KernelService(KernelServicer):
         self._store, self._settings, self._registry = store, settings, registry
 
     async def LoadSettings(
-        self, request: pb.LoadSettingsRequest, context: Context
+        self, request: pb.LoadSettingsRequest, context: RpcContext
     ) -> pb.LoadSettingsResponse:
         return pb.LoadSettingsResponse(settings=self._settings)
 
     async def StoreWork(
-        self, request_iterator: AsyncIterator[pb.StoreWorkRequest], context: Context
+        self, request_iterator: AsyncIterator[pb.StoreWorkRequest], context: RpcContext
     ) -> pb.StoreWorkResponse:
         requests = await receive_upload(request_iterator, "work", self._settings.limits)
         work = await asyncio.to_thread(join_work, [request.part for request in requests])
@@ -61,37 +61,37 @@ class KernelService(KernelServicer):
         return pb.StoreWorkResponse(work_id=await self._store.write(works.put, work))
 
     async def LoadWork(
-        self, request: pb.LoadWorkRequest, context: Context
+        self, request: pb.LoadWorkRequest, context: RpcContext
     ) -> AsyncIterator[pb.LoadWorkResponse]:
         for part in work_parts(await self._store.read_much(works.get, request.work_id)):
             yield pb.LoadWorkResponse(part=part)
 
     async def Drive(
-        self, request_iterator: AsyncIterator[pb.DriveRequest], context: Context
+        self, request_iterator: AsyncIterator[pb.DriveRequest], context: RpcContext
     ) -> AsyncIterator[pb.DriveResponse]:
         async with aclosing(drive(self._registry, request_iterator)) as responses:
             async for response in responses:
                 yield response
 
-    async def Allot(self, request: pb.AllotRequest, context: Context) -> pb.AllotResponse:
+    async def Allot(self, request: pb.AllotRequest, context: RpcContext) -> pb.AllotResponse:
         return await self._registry.allot(request)
 
     async def LoadHeadroom(
-        self, request: pb.LoadHeadroomRequest, context: Context
+        self, request: pb.LoadHeadroomRequest, context: RpcContext
     ) -> pb.LoadHeadroomResponse:
         amount = Decimal(self._settings.policy.auto_approve_amount)
         left = await self._store.read_much(planners.headroom, request.planner, self._settings.unit, amount)
         return pb.LoadHeadroomResponse(headroom=amount_text(left))
 
-    async def StopRun(self, request: pb.StopRunRequest, context: Context) -> pb.StopRunResponse:
+    async def StopRun(self, request: pb.StopRunRequest, context: RpcContext) -> pb.StopRunResponse:
         return pb.StopRunResponse(run=await self._registry.stop(request.run_id, request.status))
 
-    async def LoadRun(self, request: pb.LoadRunRequest, context: Context) -> pb.LoadRunResponse:
+    async def LoadRun(self, request: pb.LoadRunRequest, context: RpcContext) -> pb.LoadRunResponse:
         submitter = request.submitter if request.HasField("submitter") else None
         run_id = self._store.read(runs.resolve, request.run_id, submitter)
         return pb.LoadRunResponse(run=self._registry.load(run_id))
 
-    async def LoadRuns(self, request: pb.LoadRunsRequest, context: Context) -> pb.LoadRunsResponse:
+    async def LoadRuns(self, request: pb.LoadRunsRequest, context: RpcContext) -> pb.LoadRunsResponse:
         token = request.page_token
         if request.page_size < 0 or (token and not (token.isdecimal() and len(token) < 18)):
             raise invalid("BAD_PAGE", "the page size can't be negative, and the token must be a page's own")
@@ -103,20 +103,20 @@ class KernelService(KernelServicer):
         return pb.LoadRunsResponse(runs=listed, next_page_token=str(before or ""))
 
     async def FollowEvents(
-        self, request: pb.FollowEventsRequest, context: Context
+        self, request: pb.FollowEventsRequest, context: RpcContext
     ) -> AsyncIterator[pb.FollowEventsResponse]:
         async for page in self._registry.follow(request.run_id, request.after_sequence, request.past_only):
             for events in _in_messages(page):
                 yield pb.FollowEventsResponse(events=events)
 
     async def LoadWorkers(
-        self, request: pb.LoadWorkersRequest, context: Context
+        self, request: pb.LoadWorkersRequest, context: RpcContext
     ) -> AsyncIterator[pb.LoadWorkersResponse]:
         run_id = self._store.read(runs.resolve, request.run_id)
         for workers in _in_messages(await self._store.read_much(progress.workers, run_id)):
             yield pb.LoadWorkersResponse(workers=workers)
 
-    async def LoadThread(self, request: pb.LoadThreadRequest, context: Context) -> pb.LoadThreadResponse:
+    async def LoadThread(self, request: pb.LoadThreadRequest, context: RpcContext) -> pb.LoadThreadResponse:
         run_id, worker_id = self._store.read(runs.resolve, request.run_id), request.worker_id
         worker = self._store.read(progress.worker, run_id, worker_id)
         turns = self._store.read(calls.turns, run_id, worker_id)
@@ -125,16 +125,18 @@ class KernelService(KernelServicer):
         return pb.LoadThreadResponse(worker=worker or Worker(id=worker_id), turns=turns)
 
     async def LoadJournal(
-        self, request: pb.LoadJournalRequest, context: Context
+        self, request: pb.LoadJournalRequest, context: RpcContext
     ) -> AsyncIterator[pb.LoadJournalResponse]:
         run_id = self._store.read(runs.resolve, request.run_id)
         for entries in _in_messages(await self._store.read_much(progress.journal, run_id)):
             yield pb.LoadJournalResponse(entries=entries)
 
-    async def LoadOutcome(self, request: pb.LoadOutcomeRequest, context: Context) -> pb.LoadOutcomeResponse:
+    async def LoadOutcome(
+        self, request: pb.LoadOutcomeRequest, context: RpcContext
+    ) -> pb.LoadOutcomeResponse:
         return pb.LoadOutcomeResponse(outcome_json=await self._store.read_much(runs.outcome, request.run_id))
 
-    async def LookUp(self, request: pb.LookUpRequest, context: Context) -> pb.LookUpResponse:
+    async def LookUp(self, request: pb.LookUpRequest, context: RpcContext) -> pb.LookUpResponse:
         answers, worst_prices, models = {}, {}, dict(self._settings.models)
         for index, question in enumerate(request.questions):
             if (model := models.get(question.model)) and (
@@ -147,7 +149,9 @@ class KernelService(KernelServicer):
                 await asyncio.sleep(0)  # Other runs go on meanwhile.
         return pb.LookUpResponse(answers=answers, worst_prices=worst_prices)
 
-    async def Recall(self, request: pb.RecallRequest, context: Context) -> AsyncIterator[pb.RecallResponse]:
+    async def Recall(
+        self, request: pb.RecallRequest, context: RpcContext
+    ) -> AsyncIterator[pb.RecallResponse]:
         if request.model not in self._settings.models:
             return
         model = self._settings.models[request.model]
@@ -156,11 +160,11 @@ class KernelService(KernelServicer):
             yield pb.RecallResponse(answers=answers)
 
     async def AppraiseLedger(
-        self, request: pb.AppraiseLedgerRequest, context: Context
+        self, request: pb.AppraiseLedgerRequest, context: RpcContext
     ) -> pb.AppraiseLedgerResponse:
-        # Roles may share a model, and its answers, at different prices.
+        # Aliases may share a model, and its answers, at different prices.
         worth: dict[tuple[str, str], Decimal] = {}
-        for model in (model for role, model in self._settings.models.items() if role in request.roles):
+        for model in (model for alias, model in self._settings.models.items() if alias in request.roles):
             name = model.endpoint_identity, model.name
             count, *tokens = await self._store.read_much(ledger.totals, *name, request.replicate)
             price = call_price(model, *tokens) + (count - 1) * call_price(model, 0, 0)
@@ -168,28 +172,30 @@ class KernelService(KernelServicer):
         return pb.AppraiseLedgerResponse(worth=amount_text(sum(worth.values(), Decimal(0))))
 
     async def StoreObservation(
-        self, request: pb.StoreObservationRequest, context: Context
+        self, request: pb.StoreObservationRequest, context: RpcContext
     ) -> pb.StoreObservationResponse:
         await self._store.write(observations.add, None, request.observation)
         return pb.StoreObservationResponse()
 
     async def LoadObservations(
-        self, request: pb.LoadObservationsRequest, context: Context
+        self, request: pb.LoadObservationsRequest, context: RpcContext
     ) -> pb.LoadObservationsResponse:
         return pb.LoadObservationsResponse(
             observations=await self._store.read_much(observations.newest, request)
         )
 
     async def LoadKeptPlan(
-        self, request: pb.LoadKeptPlanRequest, context: Context
+        self, request: pb.LoadKeptPlanRequest, context: RpcContext
     ) -> pb.LoadKeptPlanResponse:
         return self._store.read(progress.kept_plan, request.key)
 
-    async def CountLedger(self, request: pb.CountLedgerRequest, context: Context) -> pb.CountLedgerResponse:
+    async def CountLedger(
+        self, request: pb.CountLedgerRequest, context: RpcContext
+    ) -> pb.CountLedgerResponse:
         return pb.CountLedgerResponse(stats=await self._store.read_much(upkeep.count))
 
     async def WriteRecording(
-        self, request: pb.WriteRecordingRequest, context: Context
+        self, request: pb.WriteRecordingRequest, context: RpcContext
     ) -> AsyncIterator[pb.WriteRecordingResponse]:
         run = self._registry.load(request.run_id) if request.run_id else None
         entries = await self._store.read_much(ledger.list_entries, run.id if run else None)
@@ -198,7 +204,7 @@ class KernelService(KernelServicer):
             yield pb.WriteRecordingResponse(chunk=data[start : start + _MESSAGE_BYTES])
 
     async def ReadRecording(
-        self, request_iterator: AsyncIterator[pb.ReadRecordingRequest], context: Context
+        self, request_iterator: AsyncIterator[pb.ReadRecordingRequest], context: RpcContext
     ) -> pb.ReadRecordingResponse:
         requests = await receive_upload(request_iterator, "recording", self._settings.limits)
         data = b"".join(request.chunk for request in requests)
@@ -207,7 +213,7 @@ class KernelService(KernelServicer):
             imported=await self._store.write(ledger.add_missing, recording.entries)
         )
 
-    async def Prune(self, request: pb.PruneRequest, context: Context) -> pb.PruneResponse:
+    async def Prune(self, request: pb.PruneRequest, context: RpcContext) -> pb.PruneResponse:
         if request.older_than_days < 0:
             raise invalid("BAD_AGE", "the age in days can't be negative")
         before = time.time() - request.older_than_days * _SECONDS_A_DAY

@@ -7,7 +7,7 @@ from planlang_kernel.config import Config, ConfigError
 from planlang_kernel.config.settings import make_settings
 from planlang_kernel.config.values import EndpointConfig
 from planlang_kernel.recordings import read_recording
-from planlang_kernel.store.ledger import Entry
+from planlang_kernel.store.ledger import LedgerEntry
 from planlang_proto.amounts import parse_amount
 from planlang_proto.errors import ServiceError, not_now
 from planlang_proto.v1.run_pb2 import Order
@@ -17,16 +17,16 @@ from planlang_proto.v1.settings_pb2 import Settings
 @dataclass(frozen=True)
 class Setup:
     settings: Settings
-    # By role.
+    # By alias.
     endpoints: dict[str, EndpointConfig] = field(default_factory=dict)
     # What to set, if there are no models.
     missing: str = ""
     # To be imported at the start.
-    answers: list[Entry] = field(default_factory=list)
+    answers: list[LedgerEntry] = field(default_factory=list)
 
     @classmethod
     def from_config(cls, config: Config) -> "Setup":
-        endpoints = {role: model.endpoint for role, model in config.models.items()}
+        endpoints = {alias: model.endpoint for alias, model in config.models.items()}
         return cls(make_settings(config), endpoints, config.missing)
 
     @classmethod
@@ -63,14 +63,16 @@ class Setup:
         """An approval covers one unit, and one set of models and prices."""
         now = self.settings
         changes = [f"the unit was {earlier.unit}"] if earlier.unit != now.unit else []
-        for role in sorted(earlier.models, key=lambda role: (role != "worker", role)):
-            if role not in now.models:
-                changes.append(f"there was a role {role}")
+        for alias in sorted(earlier.models, key=lambda alias: (alias != "worker", alias)):
+            if alias not in now.models:
+                changes.append(f"there was an alias {alias}")
                 continue
-            for name in earlier.models[role].DESCRIPTOR.fields_by_name:
-                if (value := getattr(earlier.models[role], name)) != getattr(now.models[role], name):
-                    changes.append(f"the {role}'s {name} was {value}")
-        changes += [f"there was no role {role}" for role in sorted(now.models) if role not in earlier.models]
+            for name in earlier.models[alias].DESCRIPTOR.fields_by_name:
+                if (value := getattr(earlier.models[alias], name)) != getattr(now.models[alias], name):
+                    changes.append(f"the {alias}'s {name} was {value}")
+        changes += [
+            f"there was no alias {alias}" for alias in sorted(now.models) if alias not in earlier.models
+        ]
         if changes:
             raise not_now(
                 "SETTINGS_CHANGED",

@@ -4,8 +4,8 @@ import ast
 import re
 from dataclasses import dataclass, replace
 
-from planlang.analysis import analyse
-from planlang.context import Context
+from planlang.analyser import analyse
+from planlang.context import CheckContext
 from planlang.cost import Cost
 from planlang.diagnostics import Diagnostic
 from planlang.names.attributes import check_attributes
@@ -35,17 +35,17 @@ class Checked:
         return all(diagnostic.severity != "error" for diagnostic in self.diagnostics)
 
 
-def check(source: str, context: Context) -> Checked:
+def check(source: str, context: CheckContext) -> Checked:
     """Takes any text, and never raises."""
     return _check(source, context, thoroughly=True)
 
 
-def check_names_only(source: str, context: Context) -> Checked:
+def check_names_only(source: str, context: CheckContext) -> Checked:
     """Without types and cost. It is enough for compiling a plan that has passed `check` before."""
     return _check(source, context, thoroughly=False)
 
 
-def _check(source: str, context: Context, thoroughly: bool) -> Checked:
+def _check(source: str, context: CheckContext, thoroughly: bool) -> Checked:
     cost = None
     reporter = Reporter(Source(source))
     if not (_is_small(reporter, context) and _is_text(reporter)):
@@ -65,7 +65,7 @@ def _check(source: str, context: Context, thoroughly: bool) -> Checked:
     return replace(checked, cost=cost) if checked.ok else checked
 
 
-def _is_small(reporter: Reporter, context: Context) -> bool:
+def _is_small(reporter: Reporter, context: CheckContext) -> bool:
     source = reporter.source
     lines, characters = len(source.lines), len(source.text) - 1
     if lines > context.max_lines:

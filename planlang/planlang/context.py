@@ -15,18 +15,18 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True)
-class Context:
+class CheckContext:
     work: Work | None = None
     work_known: bool = False
     """Tells the two meanings of `work=None` apart: a run without work, or nobody said what the work is."""
-    roles: tuple[str, ...] | None = None
-    """The configured model roles, if known."""
-    worker_roles: Mapping[str, Role] | None = None
+    aliases: tuple[str, ...] | None = None
+    """The configured model aliases, if known."""
+    roles: Mapping[str, Role] | None = None
     """What `role=` can name, if known."""
     args: Mapping[str, object] | None = None
     """The run's parameters, if known."""
     rates: Mapping[str, Rates] | None = None
-    """By role. Without them, every call costs 1."""
+    """By alias. Without them, every call costs 1."""
     budget: Decimal | None = None
     max_lines: int = 300
     max_characters: int = 24_000

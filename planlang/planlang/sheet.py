@@ -5,7 +5,7 @@ from __future__ import annotations
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from planlang.context import Context
+from planlang.context import CheckContext
 from planlang.runtime.builtins import BUILTINS
 from planlang.words import Word, words_for
 
@@ -15,7 +15,7 @@ if TYPE_CHECKING:
 _TEMPLATE = Path(__file__).with_name("sheet.txt")
 
 
-def language_sheet(kind: WorkKind | None, context: Context) -> str:
+def language_sheet(kind: WorkKind | None, context: CheckContext) -> str:
     return _TEMPLATE.read_text(encoding="utf-8").format(
         max_lines=context.max_lines,
         max_characters=context.max_characters,

@@ -15,14 +15,14 @@ from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Literal
 
-Role = Literal["operator", "planner", "interpreter"]
+Rights = Literal["operator", "planner", "interpreter"]
 
 TOKEN_VARIABLE = "PLANLANG_TOKEN"
 _SHORTEST_TOKEN, _LONGEST_TOKEN = 32, 1000
 # A socket's whole path has room for about 100 bytes.
 _LONGEST_SOCKET_FOLDER = 60
 _LARGEST_FILE_BYTES = 1_000_000
-_CLIENT_ROLES: dict[str, Role] = {"operator": "operator", "planner": "planner"}
+_CLIENT_RIGHTS: dict[str, Rights] = {"operator": "operator", "planner": "planner"}
 
 
 class BadAccess(Exception):
@@ -33,11 +33,11 @@ class BadAccess(Exception):
 class Caller:
     # Its token's name. Empty for the peer of a private socket.
     name: str
-    role: Role
+    rights: Rights
 
 
 @dataclass(frozen=True)
-class Token:
+class AccessToken:
     holder: Caller
     secret: str = field(repr=False)
 
@@ -88,7 +88,7 @@ def check_listening(address: str, has_tls: bool) -> None:
         )
 
 
-def holder_of(secret: str, tokens: Sequence[Token]) -> Caller | None:
+def holder_of(secret: str, tokens: Sequence[AccessToken]) -> Caller | None:
     """It compares digests, and all of them, so its time says nothing of a token or its length."""
     given = _digest(secret)
     holders = [token.holder for token in tokens if hmac.compare_digest(given, _digest(token.secret))]
@@ -117,21 +117,21 @@ def token_to_show(path: Path | None) -> str | None:
     return checked_token(secret, TOKEN_VARIABLE) if secret else None
 
 
-def read_tokens(path: Path) -> list[Token]:
-    """From lines of `NAME ROLE TOKEN`."""
-    tokens: list[Token] = []
+def read_tokens(path: Path) -> list[AccessToken]:
+    """From lines of `NAME RIGHTS TOKEN`."""
+    tokens: list[AccessToken] = []
     for number, line in enumerate(_read_private(path).splitlines(), start=1):
         words, where = line.split(), f"{path}, line {number}"
         if not words or words[0].startswith("#"):
             continue
-        if len(words) != 3 or words[1] not in _CLIENT_ROLES:
+        if len(words) != 3 or words[1] not in _CLIENT_RIGHTS:
             raise BadAccess(f"{where}: write NAME operator TOKEN, or NAME planner TOKEN")
-        name, role, secret = words
+        name, rights, secret = words
         if not re.fullmatch(r"[\w.@-]{1,64}", name, re.ASCII):
             raise BadAccess(f"{where}: a name has at most 64 letters, digits and any of . _ @ -")
         if any(name == token.holder.name or secret == token.secret for token in tokens):
             raise BadAccess(f"{where}: an earlier line has the same name or token")
-        tokens.append(Token(Caller(name, _CLIENT_ROLES[role]), checked_token(secret, where)))
+        tokens.append(AccessToken(Caller(name, _CLIENT_RIGHTS[rights]), checked_token(secret, where)))
     if not tokens:
         raise BadAccess(f"{path} holds no token: write NAME operator TOKEN, or NAME planner TOKEN")
     return tokens
@@ -156,11 +156,11 @@ def keep_token(path: Path) -> str:
     return read_token(path)
 
 
-def home_tokens(home: Path) -> list[Token]:
+def home_tokens(home: Path) -> list[AccessToken]:
     """Those of a server that was given none."""
     return [
-        Token(Caller("operator", "operator"), keep_token(token_path(home, "operator"))),
-        Token(Caller("planner", "planner"), keep_token(token_path(home, "planner"))),
+        AccessToken(Caller("operator", "operator"), keep_token(token_path(home, "operator"))),
+        AccessToken(Caller("planner", "planner"), keep_token(token_path(home, "planner"))),
     ]
 
 

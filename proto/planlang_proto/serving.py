@@ -17,13 +17,13 @@ from google.protobuf.descriptor import ServiceDescriptor
 from grpc_health.v1 import health, health_pb2, health_pb2_grpc
 from grpc_reflection.v1alpha import reflection
 
-from planlang_proto.access import Caller, Certificate, Token, holder_of, is_socket, socket_path
+from planlang_proto.access import AccessToken, Caller, Certificate, holder_of, is_socket, socket_path
 from planlang_proto.channels import MAX_MESSAGE_BYTES, SERVER_OPTIONS
 from planlang_proto.errors import REASON_HEADER, ServiceError, not_now
 
-Context = grpc.aio.ServicerContext[Any, Any]
+RpcContext = grpc.aio.ServicerContext[Any, Any]
 # Sees a method's name and request before its handler does, and raises to turn the call down.
-Admit = Callable[[str, Any, Context], Awaitable[None]]
+Admit = Callable[[str, Any, RpcContext], Awaitable[None]]
 _OBJECTS_PER_COLLECTION = 50_000
 _log = logging.getLogger(__name__)
 
@@ -32,7 +32,7 @@ _log = logging.getLogger(__name__)
 class Listener:
     address: str
     # None where the address itself keeps strangers out, as a private socket does.
-    tokens: Sequence[Token] | None
+    tokens: Sequence[AccessToken] | None
     certificate: Certificate | None = None
 
     def caller(self, metadata: Iterable[Any] | None) -> Caller:
@@ -128,13 +128,13 @@ class _TokenCheck(grpc.aio.ServerInterceptor):
         return await continuation(details)
 
 
-async def _turn_away(error: ServiceError, requests: object, context: Context) -> None:
+async def _turn_away(error: ServiceError, requests: object, context: RpcContext) -> None:
     await _abort(context, error)
 
 
 def _handling(handler: Callable[..., Any], admit: Admit | None) -> Callable[..., Any]:
     @functools.wraps(handler)
-    async def unary(request: Any, context: Context) -> Any:
+    async def unary(request: Any, context: RpcContext) -> Any:
         try:
             if admit:
                 await admit(handler.__name__, request, context)
@@ -143,7 +143,7 @@ def _handling(handler: Callable[..., Any], admit: Admit | None) -> Callable[...,
             await _abort(context, error)
 
     @functools.wraps(handler)
-    async def streaming(request: Any, context: Context) -> AsyncIterator[Any]:
+    async def streaming(request: Any, context: RpcContext) -> AsyncIterator[Any]:
         responses = handler(request, context)
         try:
             if admit:
@@ -158,7 +158,7 @@ def _handling(handler: Callable[..., Any], admit: Admit | None) -> Callable[...,
     return streaming if inspect.isasyncgenfunction(handler) else unary
 
 
-async def _abort(context: Context, error: Exception) -> NoReturn:
+async def _abort(context: RpcContext, error: Exception) -> NoReturn:
     if isinstance(error, grpc.aio.AioRpcError):
         error = ServiceError.received(error)
     if not isinstance(error, ServiceError):

@@ -1,6 +1,6 @@
 """Model-written libraries to plant bugs in, and a benchmark that is made without running anything."""
 
-from planlang_client.bench.key import AUDITED, KEY_FILE, Bug, key_text
+from planlang_bench.key import AUDITED, KEY_FILE, PlantedBug, key_text
 from tests.support.cli import write_files
 
 # Each function has one example, so that a bug in it breaks a small share of the file's.
@@ -75,7 +75,7 @@ def paper_benchmark(folder, files, bugs, functions=8):
     source = "".join(f"def step_{n}(value):\n{body}    return value\n\n" for n in range(functions))
     paths = [f"part{n // 50:02}/module{n:04}.py" for n in range(files)]
     key = [
-        Bug(
+        PlantedBug(
             id=f"B{n + 1:02}",
             path=paths[n * files // bugs],
             function=f"step_{n % functions}",

@@ -6,9 +6,9 @@ from collections import Counter
 
 import pytest
 
-from planlang_client.bench.building.build import Request, build
-from planlang_client.bench.building.library import Library
-from planlang_client.bench.key import Key
+from planlang_bench.building.build import Request, build
+from planlang_bench.building.library import Library
+from planlang_bench.key import Key
 from planlang_client.errors import InputError, UnavailableError
 from tests.bench.libraries import module, scripts, with_example
 from tests.support.cli import Cli, write_files

@@ -7,14 +7,14 @@ from decimal import Decimal
 
 import pytest
 
-from planlang_client.bench.comparing.catalogue import Design, catalogue, chosen
-from planlang_client.bench.comparing.facts import measured_facts
-from planlang_client.bench.comparing.reports import comparison_lines, comparison_record
-from planlang_client.bench.comparing.runner import Runner
-from planlang_client.bench.key import AUDITED, Key
-from planlang_client.bench.simulation.model import SimulatedModel
-from planlang_client.bench.simulation.profiles import PROFILES
-from planlang_client.bench.simulation.server import configuration, serving
+from planlang_bench.comparing.catalogue import Design, catalogue, chosen
+from planlang_bench.comparing.facts import measured_facts
+from planlang_bench.comparing.reports import comparison_lines, comparison_record
+from planlang_bench.comparing.runner import ComparisonRunner
+from planlang_bench.key import AUDITED, Key
+from planlang_bench.simulation.model import SimulatedModel
+from planlang_bench.simulation.profiles import PROFILES
+from planlang_bench.simulation.server import configuration, serving
 from planlang_client.errors import InputError
 from planlang_client.sdk import Client, Order, read_folder
 from tests.bench.libraries import paper_benchmark
@@ -31,7 +31,9 @@ class Bench:
         known = catalogue(self.client.describe().settings.models["worker"], may_run=False)
         named = chosen(known, [name for name in designs if isinstance(name, str)])
         own = [design for design in designs if isinstance(design, Design)]
-        runner = Runner(self.client, self.key, Order(work_id=self.work_id, budget=Decimal(run_budget)), {})
+        runner = ComparisonRunner(
+            self.client, self.key, Order(work_id=self.work_id, budget=Decimal(run_budget)), {}
+        )
         return runner.compare(named + own, runs, Decimal(budget), lambda *_: None)
 
 

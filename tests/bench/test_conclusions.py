@@ -6,25 +6,25 @@ from decimal import Decimal
 
 import pytest
 
-from planlang_client.bench.comparing.drawing import drawing
-from planlang_client.bench.comparing.hypotheses import HYPOTHESES, difference, verdict
-from planlang_client.bench.comparing.recording import (
+from planlang_bench.comparing.drawing import drawing
+from planlang_bench.comparing.hypotheses import HYPOTHESES, difference, verdict
+from planlang_bench.comparing.recording import (
     SHORTEST_QUOTATION,
-    Setup,
+    ComparisonSetup,
     read_comparison,
     write_comparison,
 )
-from planlang_client.bench.key import Bug
-from planlang_client.bench.scoring import Finding, Score
+from planlang_bench.key import PlantedBug
+from planlang_bench.scoring import ReportedPlace, Score
 from planlang_client.errors import InputError
 from tests.bench.libraries import module
 from tests.support.cli import write_files
 
-BUGS = tuple(Bug(id=str(n), path="a.py", function="f", line=n, operator="and_or") for n in range(80))
+BUGS = tuple(PlantedBug(id=str(n), path="a.py", function="f", line=n, operator="and_or") for n in range(80))
 
 
 def run(found, false=0):
-    places = tuple(Finding("b.py", f"f{n}", 1) for n in range(false))
+    places = tuple(ReportedPlace("b.py", f"f{n}", 1) for n in range(false))
     return Score(BUGS, frozenset(map(str, range(found))), places)
 
 
@@ -54,7 +54,7 @@ def test_the_drawing_puts_each_design_at_its_cost_and_recall():
     assert scale.endswith("30 cents") and len(scale) == len(axis)
 
 
-SETUP = Setup(
+SETUP = ComparisonSetup(
     work_id="w",
     designs=["C"],
     plans={},

@@ -2,9 +2,9 @@ import ast
 
 import pytest
 
-from planlang_client.bench.building.edits import OPERATORS, edits_of
-from planlang_client.bench.building.examples import Module, without_lines
-from planlang_client.bench.building.leaks import separation
+from planlang_bench.building.edits import OPERATORS, edits_of
+from planlang_bench.building.examples import Module, without_lines
+from planlang_bench.building.leaks import separation
 from tests.bench.libraries import module
 
 CASES = [

@@ -6,8 +6,8 @@ from pathlib import Path
 
 import pytest
 
-from planlang_client.bench.building.build import Request, build
-from planlang_client.bench.comparing.recording import SHORTEST_QUOTATION
+from planlang_bench.building.build import Request, build
+from planlang_bench.comparing.recording import SHORTEST_QUOTATION
 from planlang_client.sdk import read_folder
 from tests.support.cli import Cli
 

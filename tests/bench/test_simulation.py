@@ -4,9 +4,9 @@ from statistics import fmean
 
 import pytest
 
-from planlang_client.bench.key import AUDITED, Key
-from planlang_client.bench.simulation.chances import Chances
-from planlang_client.bench.simulation.profiles import PROFILES
+from planlang_bench.key import AUDITED, Key
+from planlang_bench.simulation.chances import Chances
+from planlang_bench.simulation.profiles import PROFILES
 from planlang_client.sdk import read_folder
 from tests.bench.libraries import paper_benchmark
 from tests.support.cli import Cli, write_files

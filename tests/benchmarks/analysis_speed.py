@@ -8,7 +8,7 @@ from pathlib import Path
 
 from planlang.checker import check
 from planlang.work import Folder
-from tests.language.plans import SAMPLES, context_of, plans_in, read
+from tests.language.plans import SAMPLES, check_context, plans_in, read
 from tests.support.works import source_files
 
 PLAN = read(Path(__file__).parent / "eighty_lines.plan")
@@ -31,7 +31,7 @@ def milliseconds(plan, context, repeats=7):
 
 
 def over(files):
-    return replace(context_of(PLAN), work=Folder(source_files(files)), budget=Decimal(files))
+    return replace(check_context(PLAN), work=Folder(source_files(files)), budget=Decimal(files))
 
 
 if __name__ == "__main__":
@@ -42,4 +42,4 @@ if __name__ == "__main__":
     times = sorted(milliseconds(text, thousand, repeats=3) for text in samples)
     print(f"samples over 1,000 files: median {statistics.median(times):.0f} ms, slowest {times[-1]:.0f} ms")
     for name, plan in MILLIONS.items():
-        print(f"a million calls, {name}: {milliseconds(plan, context_of('# work: none'), 3):.0f} ms")
+        print(f"a million calls, {name}: {milliseconds(plan, check_context('# work: none'), 3):.0f} ms")

@@ -8,32 +8,32 @@ import math
 import statistics
 
 from planlang.checker import check
-from tests.language.plans import SAMPLES, context_of, plans_in, read
-from tests.support.moods import HABITS, Moody
+from tests.language.plans import SAMPLES, check_context, plans_in, read
+from tests.support.extreme_models import HABITS, Extreme
 from tests.support.oracle import Oracle
 
 
 def most_workers(plan, context):
-    """From each of a few moods, changes one habit at a time for as long as that starts more workers."""
+    """From each of a few extremes, changes one stats at a time for as long as that starts more workers."""
     work = context.work
     files = work if work.kind == "files" else {}
     rows = [] if files else [dict(zip(work.columns, row, strict=True)) for row in work.rows]
 
-    def run(usual, habits):
-        model = Moody(0, usual, habits=habits, names=files.paths if files else ())
+    def run(usual, statistics):
+        model = Extreme(0, usual, statistics=statistics, names=files.paths if files else ())
         oracle = Oracle(files, context.budget, rows=rows, model=model)
         oracle.run(plan)
         return oracle.agents, list(model.choices)
 
     ceiling, best = check(plan, context).cost.total.agents.max, 0
     for usual in ("most", "in turn", "mostly most", "random"):
-        habits, before = {}, -1
-        most, points = run(usual, habits)
+        statistics, before = {}, -1
+        most, points = run(usual, statistics)
         while before < most < ceiling:
             before = most
-            for point, habit in [(point, habit) for point in points for habit in HABITS]:
-                if most < ceiling and (tried := run(usual, habits | {point: habit}))[0] > most:
-                    (most, points), habits[point] = tried, habit
+            for point, stats in [(point, stats) for point in points for stats in HABITS]:
+                if most < ceiling and (tried := run(usual, statistics | {point: stats}))[0] > most:
+                    (most, points), statistics[point] = tried, stats
         if (best := max(best, most)) >= ceiling:
             break
     return best
@@ -43,9 +43,9 @@ def main():
     ratios = []
     for path in plans_in(SAMPLES / "valid"):
         plan = read(path)
-        ceiling = check(plan, context_of(plan)).cost.total.agents.max
+        ceiling = check(plan, check_context(plan)).cost.total.agents.max
         assert ceiling is not None, f"{path.stem} has no ceiling"
-        reached = most_workers(plan, context_of(plan))
+        reached = most_workers(plan, check_context(plan))
         assert reached <= ceiling, f"{path.stem} started {reached} workers, above its ceiling of {ceiling}"
         ratios.append(ceiling / reached)
         print(f"{ratios[-1]:6.2f}  ceiling {ceiling:5}  reached {reached:5}  {path.stem}", flush=True)

@@ -1,4 +1,4 @@
-"""Tokens, roles and limits, against one `planlang serve` with TLS on loopback."""
+"""Tokens, rights and limits, against one `planlang serve` with TLS on loopback."""
 
 import shlex
 import threading
@@ -21,7 +21,7 @@ from tests.support.cli import Cli, priced_config, write_files
 from tests.support.endpoint import Endpoint
 
 # A planner's spending counts for a day, so each test that spends has its own.
-ROLES = {"boss": "operator"} | dict.fromkeys(("ann", "bob", "splitter", "racer", "led", "shell"), "planner")
+RIGHTS = {"boss": "operator"} | dict.fromkeys(("ann", "bob", "splitter", "racer", "led", "shell"), "planner")
 METHODS = DESCRIPTOR.services_by_name["Interpreter"].methods
 
 
@@ -48,7 +48,7 @@ def _server(tmp_path_factory):
     issued.cert_chain_pems[0].write_to_path(folder / "cert.pem")
     issued.private_key_pem.write_to_path(folder / "key.pem")
     private_file(
-        folder / "tokens", "".join(f"{name} {role} {secret(name)}\n" for name, role in ROLES.items())
+        folder / "tokens", "".join(f"{name} {rights} {secret(name)}\n" for name, rights in RIGHTS.items())
     )
     options = [
         "--listen",

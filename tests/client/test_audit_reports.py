@@ -9,10 +9,10 @@ import pytest
 from markdown_it import MarkdownIt
 
 from planlang_client.errors import InputError
-from planlang_client.jobs.audit_findings import Repository, against, audit_of
-from planlang_client.readers.baseline import read_baseline
-from planlang_client.reports.markdown import audit_markdown
-from planlang_client.reports.sarif import sarif_log
+from planlang_client.jobs.audit.baseline import read_baseline
+from planlang_client.jobs.audit.findings import Repository, against, audit_of
+from planlang_client.jobs.audit.markdown import audit_markdown
+from planlang_client.jobs.audit.sarif import sarif_log
 from planlang_client.sdk import Work
 from tests.support.cli import write_files
 

@@ -1,8 +1,8 @@
 import pytest
 
 from planlang_client.errors import InputError
-from planlang_client.readers.changes import History
-from planlang_client.readers.folder import read_folder
+from planlang_client.files.folder import read_folder
+from planlang_client.jobs.audit.changes import GitHistory
 from tests.support.cli import write_files
 from tests.support.repository import Repo
 
@@ -18,7 +18,7 @@ def repo(tmp_path):
 
 
 def changed(path, since="main"):
-    history = History(path, since)
+    history = GitHistory(path, since)
     return history.narrowed(read_folder(path)), history.changes
 
 
@@ -66,7 +66,7 @@ def test_line_ends_that_git_converted_are_no_change(tmp_path, hashing):
 
 def test_running_code_still_sees_the_unchanged_files(repo):
     repo.commit({"a.py": "a = 2\n"})
-    work = History(repo.folder, "main").narrowed(read_folder(repo.folder, runnable=True), runnable=True)
+    work = GitHistory(repo.folder, "main").narrowed(read_folder(repo.folder, runnable=True), runnable=True)
     assert list(work.files) == ["a.py"] and work.originals["same.py"].data == b"s = 1\n"
 
 
@@ -87,7 +87,7 @@ def test_a_history_that_cannot_be_known_is_an_error(repo, tmp_path):
         (tmp_path, "main", "NO_HISTORY", "not a git repository"),
     ]:
         with pytest.raises(InputError, match=advice) as raised:
-            History(folder, ref)
+            GitHistory(folder, ref)
         assert raised.value.reason == reason
 
 

@@ -6,10 +6,10 @@ import json
 import pytest
 
 from planlang_client.cli import main
-from planlang_client.jobs import classify as job
-from planlang_client.readers.grid import Grid
-from planlang_client.readers.labels import read_labels
-from planlang_client.reports.groups import agreement, doubts
+from planlang_client.files.grid import Grid
+from planlang_client.jobs.classify import rows as job
+from planlang_client.jobs.classify.labels import read_labels
+from planlang_client.jobs.classify.rendering import agreement, doubts
 from planlang_client.sdk import Table, read_table
 from tests.benchmarks import large_tables
 from tests.support import manual
@@ -100,7 +100,7 @@ def test_a_paused_command_is_run_again_with_a_changed_plan(cli, model):
 def test_a_mistake_is_named_before_any_service_starts(tmp_path, monkeypatch, capsys, options, said):
     monkeypatch.chdir(write_files(tmp_path, {"t.csv": "text,gold\nhello,\n"}))
     monkeypatch.setattr("signal.signal", lambda *_: None)
-    monkeypatch.setattr("planlang_client.cli.classifying.start", None)
+    monkeypatch.setattr("planlang_client.jobs.classify.command.start", None)
     assert main(f"classify t.csv --text text --labels a,b --out o.csv {options}".split()) == 2
     assert said in capsys.readouterr().err
 

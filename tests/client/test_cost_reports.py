@@ -2,11 +2,12 @@
 
 from decimal import Decimal
 
+from planlang_client._connection import wire
 from planlang_client.reports.bounds import Terms, cost_record
 from planlang_client.reports.cost import cost_lines, limit_warnings
 from planlang_client.reports.quote import quote_lines
 from planlang_client.reports.records import dry_run_record
-from planlang_client.sdk import Bounds, Cost, DryRun, Range, _wire
+from planlang_client.sdk import Bounds, Cost, DryRun, Range
 from planlang_interpreter.planning.bounds import cost_message
 from planlang_proto.v1 import run_pb2
 from tests.support.cli import Cli, priced_config, write_files
@@ -53,11 +54,11 @@ def test_a_huge_floor_and_no_ceiling():
 
 def test_a_cost_crosses_the_wire_whole():
     for cost in (COST, ENDLESS):
-        assert _wire.quote(run_pb2.Quote(cost=cost_message(cost))).cost == cost
+        assert wire.quote(run_pb2.Quote(cost=cost_message(cost))).cost == cost
 
 
 def test_a_plan_refused_before_its_rehearsal_shows_its_bounds():
-    quote = _wire.quote(run_pb2.Quote(plan="a", cost=cost_message(COST)))
+    quote = wire.quote(run_pb2.Quote(plan="a", cost=cost_message(COST)))
     assert "Floor 0.6 credits, ceiling 2 credits" in text(quote_lines(quote, Decimal(0), "credits"))
     dry = DryRun(quote=quote, verdict="refused", stop_reason=None, message="", budget=Decimal(0), unit="")
     assert dry_run_record(dry)["estimate"] == {"floor": Decimal("0.6"), "expected": None, "ceiling": 2}

@@ -1,6 +1,6 @@
-from planlang_client.cli import doctor
-from planlang_interpreter.foreign import confinement
-from planlang_interpreter.foreign.launcher.orders import UNCONFINED
+from planlang_client.cli.commands import doctor
+from planlang_interpreter.exec import confinement
+from planlang_interpreter.exec.launcher.orders import UNCONFINED
 from tests.support.cli import Cli, priced_config
 from tests.support.endpoint import error
 

@@ -6,9 +6,9 @@ from pypdf.annotations import FreeText
 from pypdf.generic import DictionaryObject, NameObject, TextStringObject
 
 from planlang_client.errors import InputError
-from planlang_client.readers.checklist import read_checklist
-from planlang_client.readers.documents import read_documents
-from planlang_client.readers.pdf import BadPdf, read_pages
+from planlang_client.files.documents import read_documents
+from planlang_client.files.pdf import BadPdf, read_pages
+from planlang_client.jobs.review.checklist import read_checklist
 from tests.support.cli import write_files
 from tests.support.pdfs import SCAN, pdf, typed
 

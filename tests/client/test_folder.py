@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from planlang.work import Folder
-from planlang_client.readers.text import MAX_FILE_BYTES
+from planlang_client.files.text import MAX_FILE_BYTES
 from planlang_client.sdk import InputError, read_folder
 from planlang_interpreter.words.scratch.copy import Snapshot
 from tests.support.cli import write_files

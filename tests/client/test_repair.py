@@ -8,7 +8,7 @@ import threading
 
 import pytest
 
-from planlang_interpreter.foreign.confinement import missing_protections
+from planlang_interpreter.exec.confinement import missing_protections
 from tests.faults.processes import wait_until, watched
 from tests.support import manual
 from tests.support.cli import Cli, priced_config, write_files

@@ -5,12 +5,12 @@ from decimal import Decimal
 
 import pytest
 
-from planlang_client.cli.screen import Screen
 from planlang_client.reports.diagnostics import diagnostic_lines
 from planlang_client.reports.lines import paragraphs
 from planlang_client.reports.result import places, result_lines
 from planlang_client.reports.wording import money
 from planlang_client.sdk import Diagnostic, Excerpt, Result
+from planlang_client.terminal.screen import Screen
 
 NASTY = "\x1b[2J\x9b\r\x07\u202e\u2066\ud800[bold]x[/oops]"
 FINDING = {"file": "a.py", "line": 2, "function": "f", "claim": "off by one", "confidence": 0.9}

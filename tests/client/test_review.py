@@ -4,7 +4,7 @@ import re
 import pytest
 
 from planlang.checker import check
-from planlang.context import Context
+from planlang.context import CheckContext
 from planlang.work import Folder
 from planlang_client.jobs.saved import saved_plan
 from tests.support.cli import write_files
@@ -135,7 +135,7 @@ def test_a_run_that_completes_is_no_success_while_a_verdict_is_missing(cli):
 def test_the_plan_is_bounded_at_two_readings_whatever_its_size(documents, checks):
     work = Folder({f"{number}.txt": "text\n" for number in range(documents)})
     args = {"checks": [f"check {number}" for number in range(checks)], "gaps": {}}
-    checked = check(saved_plan("review"), Context(work=work, work_known=True, args=args))
+    checked = check(saved_plan("review"), CheckContext(work=work, work_known=True, args=args))
     workers, once = checked.cost.total.agents, documents * -(-checks // 20)
     assert (workers.min, workers.max, list(checked.diagnostics)) == (once, 2 * once, [])
 

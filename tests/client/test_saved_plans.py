@@ -1,7 +1,7 @@
 import pytest
 
 from planlang.checker import check
-from planlang.context import Context
+from planlang.context import CheckContext
 from planlang_client.cli import main
 from planlang_client.errors import InputError
 from planlang_client.jobs.parameters import parameters, typed_arguments
@@ -60,5 +60,5 @@ def test_a_saved_plan_is_listed_and_printed_exactly(name, capsys, monkeypatch):
 
 
 def test_a_missing_argument_is_named_with_its_option():
-    (found,) = check('result = args["checks"]', Context(None, True, args={})).diagnostics
+    (found,) = check('result = args["checks"]', CheckContext(None, True, args={})).diagnostics
     assert found.code == "missing-field" and "--arg checks=VALUE" in found.help

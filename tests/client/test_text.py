@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from planlang_client.readers.text import decode, path_name, read_text
+from planlang_client.files.text import decode, path_name, read_text
 from planlang_client.sdk import InputError
 
 CODE = 'def greet(name):\n    # {}\n    return "hello " + name\n'

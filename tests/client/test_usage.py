@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from planlang_client.cli.options.parser import build_parser, parse
-from planlang_client.cli.options.values import plan_argument
+from planlang_client.cli.parser import build_parser, parse
 from planlang_client.errors import InputError
+from planlang_client.terminal.values import plan_argument
 from tests.support.cli import Cli, priced_config, write_files
 
 UNUSED_URL = "http://127.0.0.1:1/v1"

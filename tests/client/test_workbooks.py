@@ -9,9 +9,9 @@ from random import Random
 import pytest
 from openpyxl import Workbook, load_workbook
 
-from planlang_client.readers.table import read_grid
+from planlang_client.files.table import read_grid
+from planlang_client.files.table_writer import write_table
 from planlang_client.sdk import InputError, read_table
-from planlang_client.writers.table import write_table
 from tests.support.cli import write_files
 
 FORMULAS = ["=1+1", "+cmd|x", "-2+3", "@SUM(A1)", " \t=1", "\uff1d1", "a;=1", "a\n=HYPERLINK(1)", "#N/A"]

@@ -4,7 +4,7 @@ import pytest
 
 from planlang_client.sdk import Client
 from tests.faults.processes import watched
-from tests.interpreter.conftest import Studio
+from tests.interpreter.conftest import Harness
 from tests.support import model
 from tests.support.cli import Cli, priced_config
 from tests.support.endpoint import Endpoint
@@ -43,10 +43,10 @@ def served(tmp_path_factory):
 
 
 @pytest.fixture
-def studio(served):
+def harness(served):
     client, endpoint, _ = served
     endpoint.answer, endpoint.requests = model.answer, []
-    return Studio(client, endpoint)
+    return Harness(client, endpoint)
 
 
 @pytest.fixture

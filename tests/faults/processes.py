@@ -29,7 +29,7 @@ class Processes:
         self._folders = [f"{folder}/" for folder in folders]
         self._earlier, self._ours = _pids(), set()
 
-    def alive(self, role=None):
+    def alive(self, kind=None):
         self._earlier &= (pids := _pids())
         living = _living(pids - self._earlier)
         arguments = {process: _arguments(process.pid) for process in living}
@@ -42,25 +42,25 @@ class Processes:
             parents = {os.getpid(), *(process.pid for process in self._ours if process in living)}
             self._ours |= {process for process, parent in living.items() if parent in parents}
         ours = self._ours & living.keys()
-        return sorted(process.pid for process in ours if role in (None, _role(arguments[process])))
+        return sorted(process.pid for process in ours if kind in (None, _role(arguments[process])))
 
-    def kill(self, role=None, number=signal.SIGKILL):
+    def kill(self, kind=None, number=signal.SIGKILL):
         """Returns how many got the signal."""
-        pids = self.alive(role)
+        pids = self.alive(kind)
         for pid in pids:
             with contextlib.suppress(ProcessLookupError):
                 os.kill(pid, number)
         return len(pids)
 
-    def wait_until_gone(self, role=None):
-        wait_until(lambda: not self.alive(role), lambda: [_arguments(pid) for pid in self.alive(role)])
+    def wait_until_gone(self, kind=None):
+        wait_until(lambda: not self.alive(kind), lambda: [_arguments(pid) for pid in self.alive(kind)])
 
-    def resident_mb(self, role):
-        (pid,) = self.alive(role)
+    def resident_mb(self, kind):
+        (pid,) = self.alive(kind)
         return int(Path(f"/proc/{pid}/statm").read_text().split()[1]) * os.sysconf("SC_PAGE_SIZE") / 2**20
 
-    def open_files(self, role):
-        (pid,) = self.alive(role)
+    def open_files(self, kind):
+        (pid,) = self.alive(kind)
         return len(list(Path(f"/proc/{pid}/fd").iterdir()))
 
 

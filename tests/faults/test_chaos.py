@@ -17,8 +17,8 @@ from random import Random
 import pytest
 
 from planlang_client.sdk import Client, Order, Table, UnavailableError, Work
+from tests.faults.fault_injection import DEADLINE_SECONDS, FaultInjector, Prices
 from tests.faults.processes import watched
-from tests.faults.weather import DEADLINE_SECONDS, Prices, Weather
 from tests.support.endpoint import Endpoint
 from tests.support.works import source_files, tickets
 
@@ -63,9 +63,9 @@ labels = ask_each([r["text"] for r in rows], "What is it?", schema={"enum": ["a"
 result = [labels, combine([str(label) + str(n) for n, label in enumerate(labels[:8])], "Sum up.")]
 """,
 }
-EACH_PROCESS = [(role, signal.SIGKILL) for role in ("sandbox", "interpreter", "kernel")]
+EACH_PROCESS = [(kind, signal.SIGKILL) for kind in ("sandbox", "interpreter", "kernel")]
 # None stands for all of them at once.
-BLOWS = [
+KILLS = [
     *EACH_PROCESS * 2,
     (None, signal.SIGKILL),
     ("kernel", signal.SIGTERM),
@@ -76,19 +76,19 @@ QUICK_SEED = 16  # One whose faults include throttling, an error, a hang and jun
 
 
 @dataclass
-class Blow:
+class Kill:
     """It falls after that many more requests and then that much time, as soon as its victim exists."""
 
-    role: str | None
+    kind: str | None
     number: int
     requests: int
     seconds: float
 
 
-def seeded_blows(seed):
-    random = Random(f"blows {seed}")
+def seeded_kills(seed):
+    random = Random(f"kills {seed}")
     return [
-        Blow(*random.choice(BLOWS), random.choice([0, 1, 2, 4, 8]), random.random() ** 3 / 4)
+        Kill(*random.choice(KILLS), random.choice([0, 1, 2, 4, 8]), random.random() ** 3 / 4)
         for _ in range(random.randint(1, 3))
     ]
 
@@ -96,14 +96,14 @@ def seeded_blows(seed):
 class Round:
     """A user who resumes until the run is complete, and raises its allowance a little at a time."""
 
-    def __init__(self, folder, processes, endpoint, name, prices, seed, blows):
+    def __init__(self, folder, processes, endpoint, name, prices, seed, kills):
         self._folder, self._processes, self._endpoint, self._name = folder, processes, endpoint, name
         calm, random = seed is None, Random(seed)
         store = folder / "home/store.sqlite"
-        self.weather = endpoint.answer = Weather(seed, 0 if calm else 0.3, prices, PLANS[name], store)
+        self.faults = endpoint.answer = FaultInjector(seed, 0 if calm else 0.3, prices, PLANS[name], store)
         self._raise = Decimal(1000 if calm else random.choice([1, 2, 3]))
-        self.weather.granted = self._raise
-        self._blows, self.kills = list(blows), Counter()
+        self.faults.granted = self._raise
+        self._kills, self.kills = list(kills), Counter()
         self._run_id, self._resumes = None, 0
         config = CONFIG.format(url=endpoint.url, deadline=DEADLINE_SECONDS, prices=prices.toml())
         (folder / "planlang.toml").write_text(config)
@@ -119,19 +119,19 @@ class Round:
     def _see_through(self, client):
         sent, due = len(self._endpoint.requests), None
         if self._run_id is None:
-            self._run_id = client.submit(self._order(client), allow=self.weather.granted).id
+            self._run_id = client.submit(self._order(client), allow=self.faults.granted).id
         while (run := client.get_run(self._run_id)).status != "completed":
             if run.status != "running":
                 self._resume(client, run)
                 continue
-            if not self._blows:
+            if not self._kills:
                 client.wait(run.id)
-            elif len(self._endpoint.requests) >= sent + (blow := self._blows[0]).requests:
-                due = due or time.monotonic() + blow.seconds
-                if time.monotonic() >= due and self._processes.kill(blow.role, blow.number):
-                    self.kills[self._blows.pop(0).role or "all"] += 1
+            elif len(self._endpoint.requests) >= sent + (kill := self._kills[0]).requests:
+                due = due or time.monotonic() + kill.seconds
+                if time.monotonic() >= due and self._processes.kill(kill.kind, kill.number):
+                    self.kills[self._kills.pop(0).kind or "all"] += 1
                     sent, due = len(self._endpoint.requests), None
-                    client.wait(run.id)  # One blow at a time, so that each meets a run that is going.
+                    client.wait(run.id)  # One kill at a time, so that each meets a run that is going.
             time.sleep(0.02)
         return run, client.get_result(run.id)
 
@@ -140,8 +140,8 @@ class Round:
         assert self._resumes < MOST_RESUMES and run.status not in ("refused", "held"), run.message
         assert "a fault in planlang" not in run.message
         if run.stop_reason == "max_cost":
-            self.weather.granted += self._raise
-        client.resume(run.id, allow=self.weather.granted, retry_failed=True)
+            self.faults.granted += self._raise
+        client.resume(run.id, allow=self.faults.granted, retry_failed=True)
 
     def _order(self, client):
         if self._name == "audit":
@@ -153,9 +153,9 @@ class Round:
         return Order(plan=PLANS[self._name], work_id=work_id, budget=Decimal(1000))
 
 
-def play(name, prices, seed=None, blows=()):
+def play(name, prices, seed=None, kills=()):
     with tempfile.TemporaryDirectory() as folder, watched(folder) as (processes, _), Endpoint() as endpoint:
-        game = Round(Path(folder), processes, endpoint, name, prices, seed, blows)
+        game = Round(Path(folder), processes, endpoint, name, prices, seed, kills)
         run, result = game.play()
         processes.wait_until_gone()
     return game, run, result
@@ -172,21 +172,21 @@ def without_workers(result):
     return replace(result, coverage={**result.coverage, "sources": rows})
 
 
-def play_and_check(name, prices, seed, blows, expected):
-    game, run, result = play(name, prices, seed, blows)
-    assert game.weather.breaches == []
+def play_and_check(name, prices, seed, kills, expected):
+    game, run, result = play(name, prices, seed, kills)
+    assert game.faults.breaches == []
     assert without_workers(result) == without_workers(expected)
-    assert 0 < game.weather.billed <= run.usage.spent + run.usage.reserved <= game.weather.granted
+    assert 0 < game.faults.billed <= run.usage.spent + run.usage.reserved <= game.faults.granted
     return game
 
 
-def test_a_round_that_kills_each_process(studio):
-    studio.endpoint.answer = Weather(None, 0, PRICES[0], PLANS["nested"], store=None)
-    expected = studio.run(PLANS["nested"]).result
-    blows = [Blow(*blow, 2, 0) for blow in EACH_PROCESS]
-    game = play_and_check("nested", PRICES[0], QUICK_SEED, blows, expected)
+def test_a_round_that_kills_each_process(harness):
+    harness.endpoint.answer = FaultInjector(None, 0, PRICES[0], PLANS["nested"], store=None)
+    expected = harness.run(PLANS["nested"]).result
+    kills = [Kill(*kill, 2, 0) for kill in EACH_PROCESS]
+    game = play_and_check("nested", PRICES[0], QUICK_SEED, kills, expected)
     assert game.kills == {"sandbox": 1, "interpreter": 1, "kernel": 1}
-    assert {"throttle", "overload", "hang", "junk"} <= game.weather.faults.keys()
+    assert {"throttle", "overload", "hang", "junk"} <= game.faults.faults.keys()
 
 
 @pytest.mark.slow
@@ -194,5 +194,5 @@ def test_a_round_that_kills_each_process(studio):
 @pytest.mark.parametrize("seed", range(200))
 def test_a_seeded_round(seed):
     name, prices = list(PLANS)[seed % len(PLANS)], PRICES[seed // len(PLANS) % len(PRICES)]
-    game = play_and_check(name, prices, seed, seeded_blows(seed), undisturbed(name, prices))
-    print(f"round {seed}: kills {dict(game.kills)}, faults {dict(game.weather.faults)}")
+    game = play_and_check(name, prices, seed, seeded_kills(seed), undisturbed(name, prices))
+    print(f"round {seed}: kills {dict(game.kills)}, faults {dict(game.faults.faults)}")

@@ -1,6 +1,6 @@
 """A process of a real `planlang audit` is killed, and the user does what the output says.
 
-`pytest -m slow` tries every blow at every moment.
+`pytest -m slow` tries every kill at every moment.
 """
 
 import os
@@ -26,7 +26,7 @@ result = {{"answers": answers, "padding": "x" * {PADDING}}}
 AUDIT = ("audit", "src", "--budget", 9, "--yes", "--json")
 ANSWERED, IN_FLIGHT = 5, 4
 
-BLOWS = {
+KILLS = {
     "kill kernel": lambda job: job.processes.kill("kernel"),
     "kill interpreter": lambda job: job.processes.kill("interpreter"),
     "kill sandbox": lambda job: job.processes.kill("sandbox"),
@@ -43,10 +43,10 @@ BLOWS = {
 MOMENTS = ("upload", "planning", "rehearsal", "calls", "last write")
 QUICK = [("kill all", "calls")]
 PAIRS = [
-    pytest.param(blow, moment, marks=() if (blow, moment) in QUICK else pytest.mark.slow)
-    for blow in BLOWS
+    pytest.param(kill, moment, marks=() if (kill, moment) in QUICK else pytest.mark.slow)
+    for kill in KILLS
     for moment in MOMENTS
-    if "sandbox" not in blow or moment in ("rehearsal", "calls")
+    if "sandbox" not in kill or moment in ("rehearsal", "calls")
 ]
 
 
@@ -83,20 +83,20 @@ class Job:
         return PLAN if model.kind_of(request) == "lead" else request.last
 
 
-@pytest.mark.parametrize(("blow", "moment"), PAIRS)
-def test_a_crash_loses_only_calls_in_flight(cli, endpoint, processes, sockets, blow, moment):
+@pytest.mark.parametrize(("kill", "moment"), PAIRS)
+def test_a_crash_loses_only_calls_in_flight(cli, endpoint, processes, sockets, kill, moment):
     job = Job(cli, endpoint, processes, moment)
-    BLOWS[blow](job)
+    KILLS[kill](job)
     job.go_on.set()
     ended = cli.finish(job.command)
     processes.wait_until_gone()
-    if blow != "kill all":
+    if kill != "kill all":
         assert list(sockets.iterdir()) == []
 
-    if ended.code == 0:  # The blow came too late.
+    if ended.code == 0:  # The kill came too late.
         done = ended
     elif ended.code < 0:  # It had no time to speak.
-        assert blow in ("kill command", "kill all") or ended.record["status"] == "completed"
+        assert kill in ("kill command", "kill all") or ended.record["status"] == "completed"
         runs = cli("runs", "--json").records
         assert [run["status"] for run in runs] in ([], ["interrupted"], ["completed"])
         done = cli("resume", runs[0]["run_id"], "--json") if runs else cli(*AUDIT)
@@ -111,7 +111,7 @@ def test_a_crash_loses_only_calls_in_flight(cli, endpoint, processes, sockets, b
     asked = job.asked()
     # Only the kernel's death loses the calls in flight.
     lost = {"planning": 1, "calls": IN_FLIGHT, "last write": 0}.get(moment, 1)
-    assert asked.total() - 13 <= (lost if blow in ("kill kernel", "kill all") else 0), asked
+    assert asked.total() - 13 <= (lost if kill in ("kill kernel", "kill all") else 0), asked
     assert max(asked.values()) <= 2
     assert round(done.record["spent"] / 0.2) >= asked.total()
     processes.wait_until_gone()

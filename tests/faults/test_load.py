@@ -8,9 +8,9 @@ from tests.benchmarks.load import RUNAWAYS, answer, at_once, in_a_row, served
 MOST_NEW_MB, MOST_NEW_FILES = 4, 16
 
 
-def test_a_runaway_harms_no_other_run(studio):
-    studio.endpoint.answer = answer
-    right, _ = at_once(studio.client, range(3), ["processor"])
+def test_a_runaway_harms_no_other_run(harness):
+    harness.endpoint.answer = answer
+    right, _ = at_once(harness.client, range(3), ["processor"])
     assert right == dict.fromkeys([*range(3), "processor"], True)
 
 
@@ -26,5 +26,5 @@ def test_50_runs_at_once_all_end_and_500_in_a_row_leave_nothing_behind():
         before = in_a_row(client, processes, range(50, 150))
         after = in_a_row(client, processes, range(150, 550))
     print(f"MB and open files after 100 runs: {before}; after 500: {after}")
-    for role, (mb, files) in before.items():
-        assert after[role][0] <= mb + MOST_NEW_MB and after[role][1] <= files + MOST_NEW_FILES
+    for kind, (mb, files) in before.items():
+        assert after[kind][0] <= mb + MOST_NEW_MB and after[kind][1] <= files + MOST_NEW_FILES

@@ -37,7 +37,7 @@ class Ended:
         return self.result.value
 
 
-class Studio:
+class Harness:
     def __init__(self, client, endpoint):
         self.client, self.endpoint = client, endpoint
         self.replicate = next(_replicates)
@@ -73,7 +73,7 @@ def services(tmp_path_factory):
 
 
 @pytest.fixture
-def studio(services):
+def harness(services):
     client, endpoint = services
     endpoint.answer, endpoint.requests = model.answer, []
-    return Studio(client, endpoint)
+    return Harness(client, endpoint)

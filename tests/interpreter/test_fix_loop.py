@@ -28,15 +28,15 @@ USUAL = {
 }
 
 
-def loop(studio, **changes):
-    ended = studio.run(FRAME.format(**USUAL | changes))
+def loop(harness, **changes):
+    ended = harness.run(FRAME.format(**USUAL | changes))
     assert ended.value, (ended.run.message, ended.run.quote.diagnostics)
     return ended
 
 
-def test_only_a_test_bug_is_fixed(studio):
+def test_only_a_test_bug_is_fixed(harness):
     ended = loop(
-        studio,
+        harness,
         reported='ids or ["ok", "t", "p", "s", "u", "odd", "none"]',
         passed='t == "ok" or t in fixes',
         labels='{"t": "test_bug", "p": "product_bug", "s": "spec_drift", "u": "unresolved", "odd": "flaky"}',
@@ -51,49 +51,49 @@ def test_only_a_test_bug_is_fixed(studio):
     assert (ended.run.status, ended.run.message) == ("partial", "3 unresolved tests")
 
 
-def test_a_test_gets_at_most_its_attempts(studio):
-    value = loop(studio, options="attempts=2").value
+def test_a_test_gets_at_most_its_attempts(harness):
+    value = loop(harness, options="attempts=2").value
     assert (value["fixes"], value["tests"]) == (["a", "a"], {"a": "unresolved"})
 
 
-def test_a_fix_that_gave_up_gets_no_second_go(studio):
-    value = loop(studio, fixed='True if failure["id"] == "b" else None', reported='["a", "b"]').value
+def test_a_fix_that_gave_up_gets_no_second_go(harness):
+    value = loop(harness, fixed='True if failure["id"] == "b" else None', reported='["a", "b"]').value
     assert value["fixes"] == ["a", "b", "b", "b"]
 
 
-def test_a_test_that_is_not_reported_has_failed(studio):
-    ended = loop(studio, reported='["b"]', passed="True", options='first=["a", "b"], attempts=0')
+def test_a_test_that_is_not_reported_has_failed(harness):
+    ended = loop(harness, reported='["b"]', passed="True", options='first=["a", "b"], attempts=0')
     assert ended.value["tests"] == {"a": "unresolved", "b": "passed"}
     assert "not reported" in ended.result.tests[0]["message"]
 
 
-def test_it_stops_when_the_failures_stay_the_same(studio):
-    ended = loop(studio, message='"same"', options="attempts=9")
+def test_it_stops_when_the_failures_stay_the_same(harness):
+    ended = loop(harness, message='"same"', options="attempts=9")
     assert (ended.value["stop_reason"], ended.run.stop_reason) == ("no_progress", "no_progress")
     assert len(ended.value["runs"]) == 3
 
 
-def test_it_stops_after_its_iterations_without_an_untested_fix(studio):
-    ended = loop(studio, options="attempts=9, iterations=4")
+def test_it_stops_after_its_iterations_without_an_untested_fix(harness):
+    ended = loop(harness, options="attempts=9, iterations=4")
     assert (ended.value["stop_reason"], ended.run.stop_reason) == ("max_iterations", "max_iterations")
     assert (len(ended.value["runs"]), len(ended.value["fixes"])) == (4, 3)
 
 
-def test_it_stops_when_nothing_could_be_labelled(studio):
-    value = loop(studio, labels="None").value
+def test_it_stops_when_nothing_could_be_labelled(harness):
+    value = loop(harness, labels="None").value
     assert (value["stop_reason"], value["tests"], value["fixes"]) == ("model_error", {"a": "unresolved"}, [])
 
 
-def test_tests_past_the_limit_stay_unresolved(studio):
-    value = loop(studio, reported='ids or ["a", "b"]', passed="t in fixes", options="max_tests=1").value
+def test_tests_past_the_limit_stay_unresolved(harness):
+    value = loop(harness, reported='ids or ["a", "b"]', passed="t in fixes", options="max_tests=1").value
     assert value["tests"] == {"a": "fixed", "b": "unresolved"}
 
 
-def test_a_run_that_stops_early_reports_its_open_tests(studio):
+def test_a_run_that_stops_early_reports_its_open_tests(harness):
     plan = FRAME.format(
         **USUAL | {"fixed": 'agent("Fix it.", data=failure)', "reported": 'ids or ["a", "b"]'}
     )
-    ended = studio.run(plan, allow=0.2)
+    ended = harness.run(plan, allow=0.2)
     assert ended.run.status == "paused"
     assert [(test["id"], test["status"]) for test in ended.result.tests] == [
         ("a", "unresolved"),
@@ -101,14 +101,14 @@ def test_a_run_that_stops_early_reports_its_open_tests(studio):
     ]
 
 
-def test_the_edits_of_a_fix_that_gave_up_are_undone(studio):
+def test_the_edits_of_a_fix_that_gave_up_are_undone(harness):
     def answer(request):
         name = request.body["messages"][1]["content"]
         return scripted([edit("src/shop.py", "def ", f"# {name}\ndef "), edit(f"{name}.py", "", "1\n")])(
             request
         )
 
-    studio.endpoint.answer = answer
+    harness.endpoint.answer = answer
     plan = """
         seen = []
         def fix(failure):
@@ -121,13 +121,13 @@ def test_the_edits_of_a_fix_that_gave_up_are_undone(studio):
         fix_loop(outcomes, lambda failures: ["test_bug" for f in failures], fix)
         result = seen
     """
-    ended = studio.run(dedent(plan), files=FILES)
+    ended = harness.run(dedent(plan), files=FILES)
     assert "+# undone" in ended.value[1] and "+# kept" not in ended.value[1]
     assert b"+# kept" in ended.result.patch and b"undone" not in ended.result.patch
 
 
 @pytest.mark.slow
-def test_undoing_a_fix_keeps_what_another_worker_did_to_that_file_meanwhile(studio):
+def test_undoing_a_fix_keeps_what_another_worker_did_to_that_file_meanwhile(harness):
     edited, other_ended = threading.Event(), threading.Event()
 
     def answer(request):
@@ -142,7 +142,7 @@ def test_undoing_a_fix_keeps_what_another_worker_did_to_that_file_meanwhile(stud
         change = ("sum", "max") if task == "other" else ("def ", "# undone\ndef ")
         return scripted([edit("src/shop.py", *change)])(request)
 
-    studio.endpoint.answer = answer
+    harness.endpoint.answer = answer
     plan = """
         def fix(failure):
             agent("fix", role="editor", tools=["edit"])
@@ -151,7 +151,7 @@ def test_undoing_a_fix_keeps_what_another_worker_did_to_that_file_meanwhile(stud
             return fix_loop(lambda ids: [{"id": "t", "passed": False}], lambda failures: ["test_bug"], fix)
         result = parallel([loop, lambda: [agent("other", role="editor", tools=["edit"]), agent("end")]])
     """
-    patch = studio.run(dedent(plan), files=FILES).result.patch
+    patch = harness.run(dedent(plan), files=FILES).result.patch
     assert b"+    return max(prices)" in patch and b"undone" not in patch
 
 

@@ -9,57 +9,57 @@ AGENTS = 'result = parallel([lambda n=n: agent("x", sample=n) for n in range({})
 COUNTED = 'n = int(agent("How many?") or 0)\nresult = [agent(str(i)) for i in range(min(n, {}))]'
 
 
-def test_plain_calls_are_priced_exactly(studio):
-    estimate = studio.client.estimate(studio.order(AGENTS.format(40))).quote.estimate
+def test_plain_calls_are_priced_exactly(harness):
+    estimate = harness.client.estimate(harness.order(AGENTS.format(40))).quote.estimate
     assert (estimate.floor, estimate.expected, estimate.to_pay, estimate.ceiling) == (8, 8, 8, 8)
 
 
-def test_a_floor_above_the_worker_limit_is_refused_unrehearsed(studio):
-    run = studio.run("x = 1\n" + AGENTS.format(1_000_000), budget=10**6).run
+def test_a_floor_above_the_worker_limit_is_refused_unrehearsed(harness):
+    run = harness.run("x = 1\n" + AGENTS.format(1_000_000), budget=10**6).run
     assert (run.status, run.stop_reason, run.quote.estimate) == ("refused", "max_agents", None)
     assert all(text in run.message for text in ["line 2", "1,000,000", "limit is 1,000", "max_agents"])
 
 
-def test_a_floor_above_the_budget_is_refused_unless_the_ledger_can_offset_it(studio):
+def test_a_floor_above_the_budget_is_refused_unless_the_ledger_can_offset_it(harness):
     plan = AGENTS.format(30)
-    run = studio.run(plan, budget=2).run
+    run = harness.run(plan, budget=2).run
     assert (run.status, run.stop_reason, run.quote.estimate) == ("refused", "max_cost", None)
     assert "at least 6 credits" in run.message
-    studio.run(AGENTS.format(25))
-    run = studio.run(plan, budget=2).run
+    harness.run(AGENTS.format(25))
+    run = harness.run(plan, budget=2).run
     assert (run.status, run.usage.spent) == ("completed", 1)
 
 
-def test_a_replay_is_not_refused_for_money(studio):
-    run = studio.run(AGENTS.format(30), budget=2, replay=True).run
+def test_a_replay_is_not_refused_for_money(harness):
+    run = harness.run(AGENTS.format(30), budget=2, replay=True).run
     assert (run.status, run.stop_reason) == ("failed", "model_error")
 
 
-def test_an_incomplete_estimate_is_weighed_at_its_ceiling(studio):
-    small, large = (studio.client.estimate(studio.order(COUNTED.format(most))) for most in (5, 50))
+def test_an_incomplete_estimate_is_weighed_at_its_ceiling(harness):
+    small, large = (harness.client.estimate(harness.order(COUNTED.format(most))) for most in (5, 50))
     assert (small.verdict, large.verdict) == ("running", "held")
     assert large.quote.estimate.expected == Decimal("0.2") and "10.2 credits" in large.message
 
 
-def test_the_lead_gets_floors_and_warnings_back(studio):
+def test_the_lead_gets_floors_and_warnings_back(harness):
     costly_and_doubtful = (
         'xs = parallel([lambda n=n: agent(str(n)) for n in range(9)])\nresult = int(agent("y") or 0)'
     )
     replies = [AGENTS.format(5000), costly_and_doubtful, AGENTS.format(1)]
-    studio.endpoint.answer = lambda r: replies.pop(0) if model.kind_of(r) == "lead" else "1"
-    assert studio.run(job="Count.", budget="2.2").run.status == "completed"
-    _, first, second = studio.requests("lead")
+    harness.endpoint.answer = lambda r: replies.pop(0) if model.kind_of(r) == "lead" else "1"
+    assert harness.run(job="Count.", budget="2.2").run.status == "completed"
+    _, first, second = harness.requests("lead")
     assert "at least 5,000 workers" in first.last
     assert "above the budget" in second.last and "warning: line 2" in second.last
 
 
-def test_a_plan_from_a_retried_lead_cannot_be_slipped_past_the_gate(studio):
-    studio.endpoint.answer = lambda _: error(400)
-    failed = studio.run(job="Ask.", approve=False)
-    studio.endpoint.answer = lambda request: AGENTS.format(21) if model.kind_of(request) == "lead" else "ok"
-    held = studio.resume(failed, retry_failed=True)
+def test_a_plan_from_a_retried_lead_cannot_be_slipped_past_the_gate(harness):
+    harness.endpoint.answer = lambda _: error(400)
+    failed = harness.run(job="Ask.", approve=False)
+    harness.endpoint.answer = lambda request: AGENTS.format(21) if model.kind_of(request) == "lead" else "ok"
+    held = harness.resume(failed, retry_failed=True)
     assert held.run.status == "held"
     for retry_failed in (False, True):
-        studio.client.cancel(held.run.id)
-        assert studio.resume(held, retry_failed=retry_failed).run.status == "held"
-    assert studio.requests() == studio.requests("lead")
+        harness.client.cancel(held.run.id)
+        assert harness.resume(held, retry_failed=retry_failed).run.status == "held"
+    assert harness.requests() == harness.requests("lead")

@@ -7,11 +7,11 @@ from collections import Counter, defaultdict
 import pytest
 
 from planlang_client.sdk import Client
-from tests.interpreter.conftest import Studio
+from tests.interpreter.conftest import Harness
 from tests.support import model
 from tests.support.endpoint import Endpoint, completion, error, tool_calls
+from tests.support.extreme_models import Extreme, extremes
 from tests.support.generated import BUDGET, FILES, breaches, generated
-from tests.support.moods import Moody, moods
 from tests.support.oracle import Oracle, without_sources
 
 BY_TOKEN = """
@@ -37,14 +37,14 @@ MOST_CALLS = 250
 LONG = [pytest.mark.slow, pytest.mark.timeout(900)]
 
 
-def small_plans(studio, name, count, without=""):
+def small_plans(harness, name, count, without=""):
     """Those with a low ceiling, since each call takes milliseconds here. They take turns to use `WORDS`."""
     seeds = (f"{name} {n}" for n in itertools.count())
     for word in itertools.islice(itertools.cycle(WORDS), count):
         for seed in seeds:
             if not (lines := lines_with(word, plan := generated(seed, without + "$"))):
                 continue
-            checked = studio.client.check(studio.order(plan, files=FILES, budget=BUDGET))
+            checked = harness.client.check(harness.order(plan, files=FILES, budget=BUDGET))
             assert checked.ok, f"{checked.diagnostics}\n{plan}"
             total = checked.cost.total
             small = 0 < (total.calls.max or 0) <= MOST_CALLS and (total.money.max or BUDGET) < BUDGET
@@ -57,13 +57,13 @@ def lines_with(word, plan):
     return {number for number, line in enumerate(plan.split("\n"), 1) if word in line}
 
 
-def run_within_bounds(studio, plan):
-    studio.endpoint.requests = []
-    ended = Studio(studio.client, studio.endpoint).run(plan, files=FILES, budget=BUDGET, allow=BUDGET)
+def run_within_bounds(harness, plan):
+    harness.endpoint.requests = []
+    ended = Harness(harness.client, harness.endpoint).run(plan, files=FILES, budget=BUDGET, allow=BUDGET)
     assert ended.run.status in ("completed", "partial"), f"{ended.run.message}\n{plan}"
     used = defaultdict(Counter)
-    for worker in studio.client.list_workers(ended.run.id):
-        calls = len(studio.client.get_thread(ended.run.id, worker.id).turns)
+    for worker in harness.client.list_workers(ended.run.id):
+        calls = len(harness.client.get_thread(ended.run.id, worker.id).turns)
         parts = {"total": None, "phases": worker.phase, "models": worker.model, "lines": worker.line}
         for part in parts.items():
             used[part].update(agents=1, calls=calls, money=worker.price)
@@ -73,24 +73,26 @@ def run_within_bounds(studio, plan):
     floored = {("lines", line) for line in cost.lines.keys() - thrifty}
     assert not breaches(cost, used, lambda part: part in floored or not thrifty), plan
     assert ended.run.usage.agents == used["total", None]["agents"]
-    assert len(studio.endpoint.requests) <= cost.total.calls.max
+    assert len(harness.endpoint.requests) <= cost.total.calls.max
     assert ended.run.usage.spent <= cost.total.money.max
     return ended, used
 
 
-def moody(mood, unbilled=False):
+def extreme(extreme, unbilled=False):
     """An endpoint's `answer`. It bills the most that it may: a token a byte, and the whole output limit."""
 
     def answer(request):
-        if mood.fails():
+        if extreme.fails():
             if unbilled and len(request.text) % 2:
                 return error(400)
             response = completion("cut", finish_reason="length")
-        elif request.tools and mood.uses_tools():
+        elif request.tools and extreme.uses_tools():
             calls = [("read", {"path": path}) for path in FILES] + [("no such tool", {})]
-            response = tool_calls(*calls[-mood.pick("calls", (1, 2, 0)) :], text=mood.pick("said", TALK))
+            response = tool_calls(
+                *calls[-extreme.pick("calls", (1, 2, 0)) :], text=extreme.pick("said", TALK)
+            )
         else:
-            value = mood.pick("notes", TALK) if is_compaction(request) else final_answer(mood, request)
+            value = extreme.pick("notes", TALK) if is_compaction(request) else final_answer(extreme, request)
             response = completion(value if isinstance(value, str) else json.dumps(value))
         beside = [request.body.get("tools"), *(said.get("tool_calls") for said in request.body["messages"])]
         size = len(request.text.encode()) + sum(len(json.dumps(part)) for part in beside if part)
@@ -104,23 +106,25 @@ def is_compaction(request):
     return "=== the record ===" in request.last
 
 
-def final_answer(mood, request):
+def final_answer(extreme, request):
     """With a repair, the first one is invalid."""
     schema = model.question_of(request)[1]
-    if schema is not None and "can't be used" not in request.last and mood.repairs():
+    if schema is not None and "can't be used" not in request.last and extreme.repairs():
         return "{"
     match model.kind_of(request):
         case "scan":
             spans = [(path, line, line) for path, line in model.files_shown(request)]
-            return {"findings": mood.findings(spans, "", 12)}
+            return {"findings": extreme.findings(spans, "", 12)}
         case "ask_each":
             wanted = schema["properties"]["answers"]["items"]["properties"]["answer"]
             return {
-                "answers": [{"id": n, "answer": mood.value("", wanted)} for n in model.items_shown(request)]
+                "answers": [
+                    {"id": n, "answer": extreme.value("", wanted)} for n in model.items_shown(request)
+                ]
             }
         case "check" | "report":
             return model.answer(request)
-    return mood.value("", None) if schema is None else json.dumps(mood.value("", schema))
+    return extreme.value("", None) if schema is None else json.dumps(extreme.value("", schema))
 
 
 @pytest.fixture(scope="module")
@@ -129,15 +133,15 @@ def by_token(tmp_path_factory):
     with Endpoint() as endpoint:
         (folder / "planlang.toml").write_text(BY_TOKEN.format(url=endpoint.url))
         with Client(config=folder / "planlang.toml", home=folder / "home") as client:
-            yield Studio(client, endpoint)
+            yield Harness(client, endpoint)
 
 
 @pytest.mark.parametrize("count", [3, pytest.param(45, marks=LONG)])
-def test_results_and_workers_equal_cpythons(studio, count):
-    for _, plan in small_plans(studio, "steady", count, without="!"):
+def test_results_and_workers_equal_cpythons(harness, count):
+    for _, plan in small_plans(harness, "steady", count, without="!"):
         oracle = Oracle(FILES, BUDGET)
         expected = oracle.run(plan)
-        ended, used = run_within_bounds(studio, plan)
+        ended, used = run_within_bounds(harness, plan)
         assert without_sources(ended.value) == expected, plan
         for number, line in enumerate(plan.split("\n"), 1):
             real, plain = (counts["lines", number]["agents"] for counts in (used, oracle.used))
@@ -146,23 +150,23 @@ def test_results_and_workers_equal_cpythons(studio, count):
 
 @pytest.mark.parametrize(
     ("prices", "count"),
-    [("by_token", 3), *(pytest.param(prices, 45, marks=LONG) for prices in ("studio", "by_token"))],
+    [("by_token", 3), *(pytest.param(prices, 45, marks=LONG) for prices in ("harness", "by_token"))],
 )
-def test_a_moody_model_keeps_a_run_within_its_bounds(request, prices, count):
-    studio = request.getfixturevalue(prices)
-    for number, (seed, plan) in enumerate(small_plans(studio, prices, count)):
-        choices = moods(seed)
+def test_an_extreme_model_keeps_a_run_within_its_bounds(request, prices, count):
+    harness = request.getfixturevalue(prices)
+    for number, (seed, plan) in enumerate(small_plans(harness, prices, count)):
+        choices = extremes(seed)
         # At prices per token, the floor assumes that every call is billed.
-        studio.endpoint.answer = moody(choices[(number + 3) % len(choices)], unbilled=prices == "studio")
-        run_within_bounds(studio, plan)
+        harness.endpoint.answer = extreme(choices[(number + 3) % len(choices)], unbilled=prices == "harness")
+        run_within_bounds(harness, plan)
 
 
-@pytest.mark.parametrize("prices", ["studio", "by_token"])
+@pytest.mark.parametrize("prices", ["harness", "by_token"])
 def test_a_tool_worker_that_never_stops_talking_comes_near_its_ceiling(request, prices):
-    studio = request.getfixturevalue(prices)
-    studio.endpoint.answer = moody(Moody(0, "most"))
-    run = run_within_bounds(studio, 'result = agent("Look.", tools=["read"], max_calls=14)')[0].run
+    harness = request.getfixturevalue(prices)
+    harness.endpoint.answer = extreme(Extreme(0, "most"))
+    run = run_within_bounds(harness, 'result = agent("Look.", tools=["read"], max_calls=14)')[0].run
     ceiling = run.quote.cost.total
-    assert any(map(is_compaction, studio.endpoint.requests))
-    assert len(studio.endpoint.requests) == ceiling.calls.max == 14
+    assert any(map(is_compaction, harness.endpoint.requests))
+    assert len(harness.endpoint.requests) == ceiling.calls.max == 14
     assert run.usage.spent > ceiling.money.max / 2

@@ -6,7 +6,7 @@ from random import Random
 
 from planlang_client.sdk import Client
 from planlang_kernel.store.schema import read_version
-from tests.interpreter.conftest import CONFIG, Studio
+from tests.interpreter.conftest import CONFIG, Harness
 from tests.support import model
 
 PLAN = """
@@ -26,30 +26,32 @@ def echo(request, lost=()):
     return {"answers": given}
 
 
-def sent(studio):
+def sent(harness):
     """The items of each request since the last look."""
-    requests, studio.endpoint.requests = studio.requests(), []
+    requests, harness.endpoint.requests = harness.requests(), []
     return [list(model.items_shown(request).values()) for request in requests]
 
 
-def run(studio, numbers, batch=5, **options):
-    return studio.run(PLAN, rows=table(numbers), args={"batch": batch}, **options)
+def run(harness, numbers, batch=5, **options):
+    return harness.run(PLAN, rows=table(numbers), args={"batch": batch}, **options)
 
 
-def test_added_and_reordered_rows_cost_only_the_new_ones(studio, tmp_path):
-    studio.endpoint.answer = echo
-    first = run(studio, range(40))
-    assert len(sent(studio)) == 8
+def test_added_and_reordered_rows_cost_only_the_new_ones(harness, tmp_path):
+    harness.endpoint.answer = echo
+    first = run(harness, range(40))
+    assert len(sent(harness)) == 8
 
     numbers = [*range(47), 46, 3]
     Random(1).shuffle(numbers)
-    paused = run(studio, numbers, allow="0.2")
+    paused = run(harness, numbers, allow="0.2")
     estimate = paused.run.quote.estimate
     assert (estimate.floor, estimate.agents) == (2, 10)
     assert Decimal("0.4") <= estimate.to_pay < Decimal("0.45")
-    grown = studio.resume(paused, allow=1)
+    grown = harness.resume(paused, allow=1)
 
-    assert sorted(item for batch in sent(studio) for item in batch) == [f"message {n}" for n in range(40, 47)]
+    assert sorted(item for batch in sent(harness) for item in batch) == [
+        f"message {n}" for n in range(40, 47)
+    ]
     assert (grown.run.status, grown.run.usage.spent) == ("completed", Decimal("0.4"))
     assert [answer.partition(" of")[0] for answer in grown.value["answers"]] == [
         f"message {number}" for number in numbers
@@ -58,39 +60,39 @@ def test_added_and_reordered_rows_cost_only_the_new_ones(studio, tmp_path):
     assert grown.result.coverage["answered"] == 49
     (source,) = (s for s in grown.result.coverage["sources"] if numbers.index(7) + 1 in s["rows"])
     assert source["run_id"] == first.run.id
-    assert '"message 7 of 5"' in studio.client.get_thread(first.run.id, source["worker"]).turns[0].reply
+    assert '"message 7 of 5"' in harness.client.get_thread(first.run.id, source["worker"]).turns[0].reply
 
     # Its recording is enough in another home, where the run then keeps those answers from being pruned.
-    recording = b"".join(studio.client.export_ledger(grown.run.id))
-    (tmp_path / "planlang.toml").write_text(CONFIG.format(url=studio.endpoint.url))
+    recording = b"".join(harness.client.export_ledger(grown.run.id))
+    (tmp_path / "planlang.toml").write_text(CONFIG.format(url=harness.endpoint.url))
     with Client(config=tmp_path / "planlang.toml", home=tmp_path / "home") as client:
         client.import_ledger(recording)
-        elsewhere = Studio(client, studio.endpoint)
-        elsewhere.replicate = studio.replicate
+        elsewhere = Harness(client, harness.endpoint)
+        elsewhere.replicate = harness.replicate
         assert run(elsewhere, numbers, replay=True).value == grown.value
         assert run(elsewhere, [*numbers, 99], allow=0).run.status == "paused"
         assert client.prune_ledger(0).answers == 0
         assert read_version(tmp_path / "home" / "store.sqlite")  # The next kernel would find it sound.
-    assert sent(studio) == []
+    assert sent(harness) == []
 
 
-def test_an_item_that_was_given_up_is_asked_again_only_on_request(studio):
-    studio.endpoint.answer = lambda request: echo(request, lost=["message 2"])
-    run(studio, range(5))
-    sent(studio)
+def test_an_item_that_was_given_up_is_asked_again_only_on_request(harness):
+    harness.endpoint.answer = lambda request: echo(request, lost=["message 2"])
+    run(harness, range(5))
+    sent(harness)
 
-    again = run(studio, [5, 4, 3, 2, 1])
-    assert sent(studio) == [["message 5"]]
+    again = run(harness, [5, 4, 3, 2, 1])
+    assert sent(harness) == [["message 5"]]
     assert again.result.coverage["failed"] == [{"path": "row 4", "cause": "the reply left this item out"}]
     assert (again.run.status, again.run.usage.agents) == ("partial", 1)
 
-    studio.endpoint.answer = echo
-    assert studio.resume(again, retry_failed=True).value["answers"][3] == "message 2 of 1"
-    assert sent(studio) == [["message 2"]]
+    harness.endpoint.answer = echo
+    assert harness.resume(again, retry_failed=True).value["answers"][3] == "message 2 of 1"
+    assert sent(harness) == [["message 2"]]
 
 
-def test_memory_is_kept_apart_by_question_sample_and_replicate(studio):
-    studio.endpoint.answer = echo
+def test_memory_is_kept_apart_by_question_sample_and_replicate(harness):
+    harness.endpoint.answer = echo
     plan = """
 text = {"type": "string"}
 ask_each(["a", "b"], "Which?", schema=text)
@@ -99,7 +101,7 @@ ask_each(["b"], "Which?", schema=text, sample=1)
 ask_each(["b"], "What?", schema=text)
 result = ask_each(["b"], "Which?", schema={"type": "string", "minLength": 1})
 """
-    order = studio.order(plan)
-    for replicate in (studio.replicate, studio.replicate + 10_000):
-        studio.wait(studio.client.submit(replace(order, replicate=replicate), approve=True).id)
-        assert sent(studio) == [["a", "b"], ["b"], ["b"], ["b"]]
+    order = harness.order(plan)
+    for replicate in (harness.replicate, harness.replicate + 10_000):
+        harness.wait(harness.client.submit(replace(order, replicate=replicate), approve=True).id)
+        assert sent(harness) == [["a", "b"], ["b"], ["b"], ["b"]]

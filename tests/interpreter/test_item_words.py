@@ -20,17 +20,17 @@ def answers(*pairs):
     return {"answers": [{"id": number, "answer": answer} for number, answer in pairs]}
 
 
-def test_a_muddled_batch_gives_each_row_its_own_answer_or_a_failure(studio):
+def test_a_muddled_batch_gives_each_row_its_own_answer_or_a_failure(harness):
     first = answers(
         (8, "c"), ("1", "a"), (3, "a"), (3, "b"), (4, "b"), (4, "b"), (5, "z"), (99, "a"), (7, "c")
     )
     second = answers((1, "b"), (6, "a"), (2, "b"), (5, "z"))
-    studio.endpoint.answer = lambda request: first if len(model.items_shown(request)) == 8 else second
+    harness.endpoint.answer = lambda request: first if len(model.items_shown(request)) == 8 else second
 
-    ended = studio.run(f'result = ask_each(rows, "Which?", schema={LABEL})', rows=ROWS)
+    ended = harness.run(f'result = ask_each(rows, "Which?", schema={LABEL})', rows=ROWS)
 
     assert ended.value == ["a", "b", None, "b", None, "a", "c", "c"]
-    assert [list(model.items_shown(request)) for request in studio.requests()][1:] == [[2, 3, 5, 6]]
+    assert [list(model.items_shown(request)) for request in harness.requests()][1:] == [[2, 3, 5, 6]]
     assert ended.run.status == "partial"
     assert [failure["reason"] for failure in ended.result.failures] == ["invalid_output"]
     left_out, misfit = ended.result.coverage["failed"]
@@ -39,43 +39,43 @@ def test_a_muddled_batch_gives_each_row_its_own_answer_or_a_failure(studio):
     assert "'z' is not one of" in misfit["cause"]
     assert ended.result.coverage["answered"] == 6
 
-    studio.endpoint.answer = lambda request: answers(*((n, "c") for n in model.items_shown(request)))
-    again = studio.resume(ended, retry_failed=True)
+    harness.endpoint.answer = lambda request: answers(*((n, "c") for n in model.items_shown(request)))
+    again = harness.resume(ended, retry_failed=True)
 
     assert (again.run.status, again.value) == ("completed", ["a", "b", "c", "b", "c", "a", "c", "c"])
-    assert len(studio.requests()) == 3
-    assert [worker.price * 5 for worker in studio.client.list_workers(again.run.id)][-1] == 2
+    assert len(harness.requests()) == 3
+    assert [worker.price * 5 for worker in harness.client.list_workers(again.run.id)][-1] == 2
 
 
 @pytest.mark.parametrize(
     ("bad", "calls"),
     [("no idea", 2), (completion('{"answers": [', finish_reason="length"), 1), (error(400), 1)],
 )
-def test_a_useless_batch_fails_alone_and_is_asked_again(studio, bad, calls):
-    studio.endpoint.answer = lambda request: bad if '"0008"' in request.text else model.answer(request)
-    ended = studio.run(f'result = ask_each(rows, "Which?", schema={LABEL}, batch=3)', rows=ROWS)
+def test_a_useless_batch_fails_alone_and_is_asked_again(harness, bad, calls):
+    harness.endpoint.answer = lambda request: bad if '"0008"' in request.text else model.answer(request)
+    ended = harness.run(f'result = ask_each(rows, "Which?", schema={LABEL}, batch=3)', rows=ROWS)
 
     assert [answer is None for answer in ended.value] == [False] * 6 + [True] * 2
-    assert (ended.run.usage.agents, len(studio.requests())) == (3, 2 + calls)
+    assert (ended.run.usage.agents, len(harness.requests())) == (3, 2 + calls)
     assert [row["path"] for row in ended.result.coverage["failed"]] == ["row 7", "row 8"]
 
-    studio.endpoint.answer = model.answer
-    assert studio.resume(ended, retry_failed=True).run.status == "completed"
-    assert len(studio.requests()) == 3 + calls
+    harness.endpoint.answer = model.answer
+    assert harness.resume(ended, retry_failed=True).run.status == "completed"
+    assert len(harness.requests()) == 3 + calls
 
 
-def test_a_paused_run_shows_the_batches_that_ended(studio):
-    ended = studio.run(f'result = ask_each(rows, "Which?", schema={LABEL}, batch=2)', rows=ROWS, allow="0.4")
+def test_a_paused_run_shows_the_batches_that_ended(harness):
+    ended = harness.run(f'result = ask_each(rows, "Which?", schema={LABEL}, batch=2)', rows=ROWS, allow="0.4")
     assert (ended.run.status, len(ended.result.answers)) == ("paused", 2)
     assert (ended.result.coverage["answered"], len(ended.result.coverage["unread"])) == (4, 4)
-    assert studio.resume(ended, allow=1).run.status == "completed"
-    assert len(studio.requests()) == 4
+    assert harness.resume(ended, allow=1).run.status == "completed"
+    assert len(harness.requests()) == 4
 
 
-def test_prompts_stay_within_what_the_cost_rules_allow(studio):
-    studio.endpoint.answer = lambda request: "?"
-    studio.run('ask_each(["é"] * 100, "", schema={"type": "null"}, batch=100)\nresult = combine(["é"], "")')
-    first, repair, merge = (request.text for request in studio.requests())
+def test_prompts_stay_within_what_the_cost_rules_allow(harness):
+    harness.endpoint.answer = lambda request: "?"
+    harness.run('ask_each(["é"] * 100, "", schema={"type": "null"}, batch=100)\nresult = combine(["é"], "")')
+    first, repair, merge = (request.text for request in harness.requests())
     lines = [line for line in first.splitlines() if '"é"' in line]
     assert len(lines) == 100
     assert max(map(len, lines)) < 40
@@ -143,22 +143,22 @@ def test_many_equal_texts_stay_one_reference_each():
     assert len(numbers_in(table, found[0][0])) == 20_000
 
 
-def test_a_sample_leaves_the_other_rows_unread(studio):
-    ended = studio.run(f'result = ask_each(rows[:6], "Which?", schema={LABEL})', rows=ROWS)
+def test_a_sample_leaves_the_other_rows_unread(harness):
+    ended = harness.run(f'result = ask_each(rows[:6], "Which?", schema={LABEL})', rows=ROWS)
     assert (ended.run.status, ended.result.coverage["unread"]) == ("partial", ["row 7", "row 8"])
-    other = studio.run(f'result = ask_each(["x"], "Which?", schema={LABEL})', rows=ROWS)
+    other = harness.run(f'result = ask_each(["x"], "Which?", schema={LABEL})', rows=ROWS)
     assert (other.run.status, other.result.coverage["state"]) == ("completed", "untracked")
 
 
 @pytest.mark.parametrize(("count", "workers"), [(0, 0), (1, 1), (3, 1), (4, 3), (10, 7)])
-def test_combine_takes_a_worker_for_each_group_of_each_level(studio, count, workers):
-    ended = studio.run(f'result = combine(range({count}), "Merge.", group=3)')
+def test_combine_takes_a_worker_for_each_group_of_each_level(harness, count, workers):
+    ended = harness.run(f'result = combine(range({count}), "Merge.", group=3)')
     assert (ended.run.usage.agents, ended.value is None) == (workers, count == 0)
 
 
-def test_combine_ends_after_the_level_that_failed(studio):
-    studio.endpoint.answer = lambda request: error(400) if request.last.endswith("\n9") else "merged"
-    ended = studio.run('result = combine(range(10), "Merge.", group=3)')
+def test_combine_ends_after_the_level_that_failed(harness):
+    harness.endpoint.answer = lambda request: error(400) if request.last.endswith("\n9") else "merged"
+    ended = harness.run('result = combine(range(10), "Merge.", group=3)')
     assert (ended.run.status, ended.value, ended.run.usage.agents) == ("partial", None, 4)
 
 
@@ -186,33 +186,33 @@ result = review_loop("d", review, revise, rounds=args["rounds"])
         (3, {"review d": "hopeless"}, ["d", 1, "model_error"]),
     ],
 )
-def test_review_loop(studio, rounds, replies, expected):
-    studio.endpoint.answer = lambda request: replies.get(request.last, "do better")
-    ended = studio.run(LOOP, args={"rounds": rounds})
+def test_review_loop(harness, rounds, replies, expected):
+    harness.endpoint.answer = lambda request: replies.get(request.last, "do better")
+    ended = harness.run(LOOP, args={"rounds": rounds})
     assert ended.value == dict(zip(["value", "rounds", "stop_reason"], expected, strict=True))
 
 
-def test_a_failed_reviewer_still_does_not_approve_after_a_resume(studio):
-    studio.endpoint.answer = lambda request: error(400) if request.last == "review d" else "ok"
+def test_a_failed_reviewer_still_does_not_approve_after_a_resume(harness):
+    harness.endpoint.answer = lambda request: error(400) if request.last == "review d" else "ok"
     plan = LOOP + 'for n in range(3):\n    agent("then", sample=n)\n'
-    paused = studio.run(plan, args={"rounds": 2}, allow="0.4")
+    paused = harness.run(plan, args={"rounds": 2}, allow="0.4")
     assert paused.run.status == "paused"
-    assert studio.resume(paused, allow=5).value["stop_reason"] == "model_error"
+    assert harness.resume(paused, allow=5).value["stop_reason"] == "model_error"
 
 
 @pytest.mark.parametrize("first_id", [0, pytest.param(1, marks=pytest.mark.slow)])
-def test_a_reply_that_numbers_the_items_its_own_way_answers_none_of_them(studio, first_id):
+def test_a_reply_that_numbers_the_items_its_own_way_answers_none_of_them(harness, first_id):
     """From 0 it shifts the first reply. From 1 it shifts the repair, which asks for ids 2 and 3."""
 
     def answer(request):
         items = list(model.items_shown(request).values())
         return answers(*enumerate(items[:1] if first_id and len(items) == 3 else items, first_id))
 
-    studio.endpoint.answer = answer
+    harness.endpoint.answer = answer
     plan = 'result = ask_each({}, "Repeat it.", schema={{"type": "string"}}, batch={})'
-    ended = studio.run(plan.format(["a", "b", "c"], 3))
+    ended = harness.run(plan.format(["a", "b", "c"], 3))
     assert ended.value == ["a" if first_id else None, None, None]
     assert "ids of its own" in ended.result.failures[0]["message"]
 
-    studio.endpoint.answer = lambda request: answers(*model.items_shown(request).items())
-    assert studio.run(plan.format(["b", "a"], 2)).value == ["b", "a"]
+    harness.endpoint.answer = lambda request: answers(*model.items_shown(request).items())
+    assert harness.run(plan.format(["b", "a"], 2)).value == ["b", "a"]

@@ -16,8 +16,8 @@ SCAN = "found = scan(work, max_findings=30)\n"
 TAGS = 'tags = agent("x", schema={"type": "array", "maxItems": 9, "items": {"enum": ["a"]}}) or []\n'
 
 
-def rehearsed(studio, plan, **fields):
-    dry = studio.client.estimate(studio.order(plan, files=FILES, **fields))
+def rehearsed(harness, plan, **fields):
+    dry = harness.client.estimate(harness.order(plan, files=FILES, **fields))
     return dry, [found for found in dry.quote.diagnostics if found.code.startswith("rehearsal")]
 
 
@@ -30,10 +30,10 @@ def rehearsed(studio, plan, **fields):
         (TAGS + "result = list(range(9))[len(tags)]", "at its largest"),
     ],
 )
-def test_a_crash_in_any_pass_refuses_the_plan(studio, plan, scenario):
-    dry, [found] = rehearsed(studio, plan)
+def test_a_crash_in_any_pass_refuses_the_plan(harness, plan, scenario):
+    dry, [found] = rehearsed(harness, plan)
     assert (dry.verdict, dry.stop_reason, found.line) == ("refused", "plan_error", 2)
-    assert scenario in found.message and not studio.requests()
+    assert scenario in found.message and not harness.requests()
 
 
 @pytest.mark.parametrize(
@@ -47,22 +47,22 @@ def test_a_crash_in_any_pass_refuses_the_plan(studio, plan, scenario):
         "next(p for p in work if p == said)",
     ],
 )
-def test_a_crash_on_made_up_text_only_warns(studio, use):
-    dry, [found] = rehearsed(studio, f'said = agent("x")\nresult = {use} if said else None')
+def test_a_crash_on_made_up_text_only_warns(harness, use):
+    dry, [found] = rehearsed(harness, f'said = agent("x")\nresult = {use} if said else None')
     assert (found.severity, found.code, found.line) == ("warning", "rehearsal-incomplete", 2)
     assert dry.verdict != "refused" and "incomplete" in dry.quote.estimate.notes[0]
 
 
-def test_a_plan_whose_answers_are_all_held_is_rehearsed_once(studio):
-    studio.endpoint.answer = lambda _: "7"
-    studio.run('result = agent("x")')
-    dry, found = rehearsed(studio, 'result = [1][len([a for a in [agent("x")] if a is None])]')
+def test_a_plan_whose_answers_are_all_held_is_rehearsed_once(harness):
+    harness.endpoint.answer = lambda _: "7"
+    harness.run('result = agent("x")')
+    dry, found = rehearsed(harness, 'result = [1][len([a for a in [agent("x")] if a is None])]')
     assert (found, dry.quote.estimate.to_pay, dry.quote.estimate.expected) == ([], 0, Decimal("0.2"))
 
 
-def test_the_worker_cap_in_the_largest_pass_is_no_error(studio):
+def test_the_worker_cap_in_the_largest_pass_is_no_error(harness):
     plan = SCAN + "result = parallel([lambda n=n: agent(str(n)) for n in range(len(found) * 50)])"
-    dry, found = rehearsed(studio, plan)
+    dry, found = rehearsed(harness, plan)
     assert (dry.verdict != "refused", found) == (True, [])
 
 

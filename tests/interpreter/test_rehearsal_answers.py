@@ -6,9 +6,9 @@ from random import Random
 import pytest
 from jsonschema import Draft202012Validator
 
-from planlang_interpreter.workers.habits import History
-from planlang_interpreter.workers.sampling import Draws
-from planlang_interpreter.workers.stand_in import Script, StandIn
+from planlang_interpreter.rehearsal.model_stats import ModelHistory
+from planlang_interpreter.rehearsal.sampling import Draws
+from planlang_interpreter.rehearsal.stand_in import PassState, StandIn
 
 PATTERNS = {
     r"^[A-Z]{3}-\d{2,4}$": "ABC-123",
@@ -26,7 +26,7 @@ FORMATS = {
 
 
 def made_up(schema, seed=0, largest=False):
-    return StandIn(Random(seed), Script(largest), History({}).habit("agent", "")).value(schema)
+    return StandIn(Random(seed), PassState(largest), ModelHistory({}).stats("agent", "")).value(schema)
 
 
 def fits(value, schema):

@@ -3,7 +3,7 @@
 import pytest
 
 from planlang_client.sdk import InputError
-from planlang_interpreter.foreign.confinement import missing_protections
+from planlang_interpreter.exec.confinement import missing_protections
 from tests.interpreter.test_tools import FILES, edit, scripted
 from tests.support import model
 
@@ -14,43 +14,43 @@ FINDING = (
 
 
 @pytest.mark.parametrize("call", ["run_tests()", 'agent("Go.", role="tester", tools=["run"])'])
-def test_running_code_is_off_by_default(studio, call):
-    run = studio.run(f"result = {call}", files=FILES).run
+def test_running_code_is_off_by_default(harness, call):
+    run = harness.run(f"result = {call}", files=FILES).run
     assert run.status == "refused" and "--allow-exec" in run.quote.diagnostics[0].message
 
 
-def test_a_test_command_needs_the_permission(studio):
+def test_a_test_command_needs_the_permission(harness):
     with pytest.raises(InputError, match="--allow-exec"):
-        studio.start("result = 1", files=FILES, test_command="true")
+        harness.start("result = 1", files=FILES, test_command="true")
 
 
 @needs_confinement
-def test_skeptics_are_shown_what_the_failing_call_gave(studio):
+def test_skeptics_are_shown_what_the_failing_call_gave(harness):
     plan = f"f = {FINDING}\ncheck([f])\ncheck([f], with_evidence=False)\nresult = evidence(f)"
-    ended = studio.run(plan, files=FILES, allow_exec=True)
+    ended = harness.run(plan, files=FILES, allow_exec=True)
     assert (ended.value["status"], ended.value["got"]) == ("differs", "3")
-    assert [ended.value["text"] in request.text for request in studio.requests("check")] == [True, False]
-    assert studio.run(f"result = evidence({FINDING})", files=FILES).value["status"] == "not run"
+    assert [ended.value["text"] in request.text for request in harness.requests("check")] == [True, False]
+    assert harness.run(f"result = evidence({FINDING})", files=FILES).value["status"] == "not run"
 
 
 @needs_confinement
-def test_a_resumed_worker_sees_the_same_output_of_a_command(studio):
-    studio.endpoint.answer = scripted([("run", {"command": "od -An -N8 -tu4 /dev/urandom"})], [("ls", {})])
+def test_a_resumed_worker_sees_the_same_output_of_a_command(harness):
+    harness.endpoint.answer = scripted([("run", {"command": "od -An -N8 -tu4 /dev/urandom"})], [("ls", {})])
     plan = 'result = agent("Go.", role="tester", tools=["run", "ls"])'
-    paused = studio.run(plan, files=FILES, allow_exec=True, allow=0.4)
+    paused = harness.run(plan, files=FILES, allow_exec=True, allow=0.4)
     assert paused.run.status == "paused"
-    assert "Exit code 0." in studio.resume(paused, allow=5).value
-    assert len(studio.requests()) == 3
+    assert "Exit code 0." in harness.resume(paused, allow=5).value
+    assert len(harness.requests()) == 3
 
 
 @needs_confinement
-def test_tests_run_on_the_edited_copy(studio):
-    studio.endpoint.answer = scripted([edit("verdict.txt", "<failure/>", "")])
+def test_tests_run_on_the_edited_copy(harness):
+    harness.endpoint.answer = scripted([edit("verdict.txt", "<failure/>", "")])
     files = {"verdict.txt": '<testsuite><testcase name="t"><failure/></testcase></testsuite>'}
     plan = (
         'a = run_tests()\nagent("Go.", role="editor", tools=["edit"])\nresult = a + run_tests(["t", "gone"])'
     )
-    ended = studio.run(plan, files=files, allow_exec=True, test_command="cp verdict.txt {junit}")
+    ended = harness.run(plan, files=files, allow_exec=True, test_command="cp verdict.txt {junit}")
     assert [(test["id"], test["passed"]) for test in ended.value] == [
         ("t", False),
         ("gone", False),
@@ -59,9 +59,9 @@ def test_tests_run_on_the_edited_copy(studio):
 
 
 @needs_confinement
-def test_a_command_without_a_report_fails_before_anything_is_paid(studio):
-    studio.endpoint.answer = model.answer
+def test_a_command_without_a_report_fails_before_anything_is_paid(harness):
+    harness.endpoint.answer = model.answer
     plan = 'result = agent("Why?", data=run_tests())'
-    run = studio.run(plan, files=FILES, allow_exec=True, test_command="no-such-runner").run
-    assert run.status == "failed" and "no-such-runner" in run.message and not studio.requests()
+    run = harness.run(plan, files=FILES, allow_exec=True, test_command="no-such-runner").run
+    assert run.status == "failed" and "no-such-runner" in run.message and not harness.requests()
     assert "on your PATH" in run.message

@@ -12,36 +12,36 @@ from tests.support.endpoint import error
 FORTY = 'log("start")\nresult = parallel([lambda n=n: agent(f"question {n}") for n in range(40)])'
 
 
-def asked(studio):
-    return [request.last for request in studio.requests()]
+def asked(harness):
+    return [request.last for request in harness.requests()]
 
 
-def test_a_run_pauses_at_its_allowance_and_carries_on(studio):
-    paused = studio.run(FORTY, budget=10, allow=5)
-    assert (paused.run.status, paused.run.stop_reason, len(asked(studio))) == ("paused", "max_cost", 25)
+def test_a_run_pauses_at_its_allowance_and_carries_on(harness):
+    paused = harness.run(FORTY, budget=10, allow=5)
+    assert (paused.run.status, paused.run.stop_reason, len(asked(harness))) == ("paused", "max_cost", 25)
     assert (paused.run.usage.spent, len(paused.result.answers)) == (5, 25)
 
-    ended = studio.resume(paused, allow=10)
-    assert (ended.run.status, len(asked(studio)), ended.run.usage.spent) == ("completed", 40, 8)
+    ended = harness.resume(paused, allow=10)
+    assert (ended.run.status, len(asked(harness)), ended.run.usage.spent) == ("completed", 40, 8)
     assert (ended.run.usage.agents, ended.run.usage.calls, ended.run.usage.cached) == (40, 40, 0)
-    assert [event.log for event in studio.client.watch(ended.run.id) if event.log] == ["start"]
+    assert [event.log for event in harness.client.watch(ended.run.id) if event.log] == ["start"]
 
 
-def test_a_cancelled_run_resumes_without_repeating_an_answer(studio):
+def test_a_cancelled_run_resumes_without_repeating_an_answer(harness):
     release = threading.Event()
-    studio.endpoint.answer = lambda request: (len(asked(studio)) < 5 or release.wait(30)) and request.last
-    run_id = studio.start(FORTY)
-    studio.endpoint.wait_for_requests(12)
-    assert studio.client.cancel(run_id).status == "cancelled"
+    harness.endpoint.answer = lambda request: (len(asked(harness)) < 5 or release.wait(30)) and request.last
+    run_id = harness.start(FORTY)
+    harness.endpoint.wait_for_requests(12)
+    assert harness.client.cancel(run_id).status == "cancelled"
     release.set()
 
-    ended = studio.resume(studio.wait(run_id))
+    ended = harness.resume(harness.wait(run_id))
     assert ended.value == [f"question {n}" for n in range(40)]
-    assert (len(asked(studio)), ended.run.usage.spent) == (40, 8)
+    assert (len(asked(harness)), ended.run.usage.spent) == (40, 8)
 
 
-def test_thunks_that_share_state_make_the_same_calls_after_a_resume(studio):
-    studio.endpoint.answer = lambda request: time.sleep(random.random() / 50) or request.last
+def test_thunks_that_share_state_make_the_same_calls_after_a_resume(harness):
+    harness.endpoint.answer = lambda request: time.sleep(random.random() / 50) or request.last
     plan = """
 order = []
 def step(n):
@@ -49,88 +49,89 @@ def step(n):
     return agent("so far", data=order)
 result = parallel([lambda n=n: step(n) for n in range(20)])
 """
-    ended = studio.run(plan, allow=3)
+    ended = harness.run(plan, allow=3)
     for allowance in (5, 7, 9):
         assert ended.run.status == "paused"
-        ended = studio.resume(ended, allow=allowance)
-    assert (ended.run.status, len(asked(studio))) == ("completed", 40)
+        ended = harness.resume(ended, allow=allowance)
+    assert (ended.run.status, len(asked(harness))) == ("completed", 40)
 
 
-def test_nested_fan_out_is_free_the_second_time(studio):
-    studio.endpoint.answer = lambda request: time.sleep(random.random() / 100) or model.answer(request)
+def test_nested_fan_out_is_free_the_second_time(harness):
+    harness.endpoint.answer = lambda request: time.sleep(random.random() / 100) or model.answer(request)
     plan = """
 def branch(n):
     seed = agent(f"seed {n}")
     return parallel([lambda k=k: [agent(f"{seed} {k}"), budget()] for k in {"a", None, ("b", None), "c"}])
 result = parallel([lambda n=n: branch(n) for n in range(6)])
 """
-    first = studio.run(plan)
-    sent = len(asked(studio))
-    again = studio.run(plan, approve=False)
-    assert (again.value, len(asked(studio)), again.run.usage.spent) == (first.value, sent, 0)
+    first = harness.run(plan)
+    sent = len(asked(harness))
+    again = harness.run(plan, approve=False)
+    assert (again.value, len(asked(harness)), again.run.usage.spent) == (first.value, sent, 0)
     assert again.run.quote.estimate.to_pay == 0 < again.run.quote.estimate.expected
 
 
-def test_retry_failed_asks_again_only_what_failed(studio):
+def test_retry_failed_asks_again_only_what_failed(harness):
     bad = {"question 3": error(400), "question 7": "junk"}
-    studio.endpoint.answer = lambda request: bad.get(model.question_of(request)[0], "1")
-    partial = studio.run(FORTY.replace('{n}")', '{n}", schema={"type": "integer"})'))
+    harness.endpoint.answer = lambda request: bad.get(model.question_of(request)[0], "1")
+    partial = harness.run(FORTY.replace('{n}")', '{n}", schema={"type": "integer"})'))
     assert (partial.run.status, len(partial.result.failures)) == ("partial", 2)
     with pytest.raises(StateError, match="--retry-failed"):
-        studio.resume(partial)
+        harness.resume(partial)
 
     bad.clear()
-    studio.endpoint.requests.clear()
-    ended = studio.resume(partial, retry_failed=True)
+    harness.endpoint.requests.clear()
+    ended = harness.resume(partial, retry_failed=True)
     assert (ended.run.status, ended.value) == ("completed", [1] * 40)
-    assert sorted(model.question_of(request)[0] for request in studio.requests()) == [
+    assert sorted(model.question_of(request)[0] for request in harness.requests()) == [
         "question 3",
         "question 7",
     ]
     junk = next(f["worker"] for f in partial.result.failures if f["reason"] == "invalid_output")
-    assert [turn.reply for turn in studio.client.get_thread(ended.run.id, junk).turns] == ["junk", "junk"]
+    assert [turn.reply for turn in harness.client.get_thread(ended.run.id, junk).turns] == ["junk", "junk"]
 
 
-def test_the_worker_limit_pauses_and_a_higher_one_costs_only_the_rest(studio):
-    held = studio.run(FORTY + '\nresult = agent("last")', allow=0)
-    paused = studio.resume(held, allow=100, max_agents=40)
-    assert (paused.run.status, paused.run.stop_reason, len(asked(studio))) == ("paused", "max_agents", 40)
-    assert (studio.resume(paused, max_agents=41).run.status, len(asked(studio))) == ("completed", 41)
+def test_the_worker_limit_pauses_and_a_higher_one_costs_only_the_rest(harness):
+    held = harness.run(FORTY + '\nresult = agent("last")', allow=0)
+    paused = harness.resume(held, allow=100, max_agents=40)
+    assert (paused.run.status, paused.run.stop_reason, len(asked(harness))) == ("paused", "max_agents", 40)
+    assert (harness.resume(paused, max_agents=41).run.status, len(asked(harness))) == ("completed", 41)
 
 
 @pytest.mark.parametrize(("budget", "status"), [(1000, "held"), (7, "refused")])
-def test_the_gate_sends_nothing_that_nobody_approved(studio, budget, status):
-    ended = studio.run(FORTY, approve=False, budget=budget)
-    assert (ended.run.status, asked(studio)) == (status, [])
+def test_the_gate_sends_nothing_that_nobody_approved(harness, budget, status):
+    ended = harness.run(FORTY, approve=False, budget=budget)
+    assert (ended.run.status, asked(harness)) == (status, [])
 
 
-def test_a_cheap_run_is_approved_up_to_the_automatic_limit(studio):
-    ended = studio.run('result = agent("hi")', approve=False, budget=3)
+def test_a_cheap_run_is_approved_up_to_the_automatic_limit(harness):
+    ended = harness.run('result = agent("hi")', approve=False, budget=3)
     assert (ended.run.status, ended.run.allowance) == ("completed", Decimal("0.9999"))
 
 
-def test_a_held_run_can_be_approved_or_refused_but_not_slipped_through(studio):
-    first, second = (studio.run(FORTY, approve=False).run.id for _ in range(2))
-    assert studio.client.cancel(first).status == "cancelled"
-    assert studio.resume(studio.wait(first), retry_failed=True).run.status == "held"
-    assert studio.client.refuse(first).status == "refused"
+def test_a_held_run_can_be_approved_or_refused_but_not_slipped_through(harness):
+    first, second = (harness.run(FORTY, approve=False).run.id for _ in range(2))
+    assert harness.client.cancel(first).status == "cancelled"
+    assert harness.resume(harness.wait(first), retry_failed=True).run.status == "held"
+    assert harness.client.refuse(first).status == "refused"
     with pytest.raises(StateError):
-        studio.client.approve(first)
-    assert asked(studio) == []
-    assert studio.wait(studio.client.approve(second).id).run.status == "completed"
+        harness.client.approve(first)
+    assert asked(harness) == []
+    assert harness.wait(harness.client.approve(second).id).run.status == "completed"
 
 
-def test_a_repeated_submit_gives_one_run_and_a_watcher_can_return(studio):
-    order = studio.order(FORTY)
+def test_a_repeated_submit_gives_one_run_and_a_watcher_can_return(harness):
+    order = harness.order(FORTY)
     ids = {
-        studio.client.submit(order, approve=True, idempotency_key=f"k{studio.replicate}").id for _ in range(2)
+        harness.client.submit(order, approve=True, idempotency_key=f"k{harness.replicate}").id
+        for _ in range(2)
     }
     [run_id] = ids
-    seen = next(iter(studio.client.watch(run_id))).sequence
-    rest = [event.sequence for event in studio.client.watch(run_id, after=seen)]
+    seen = next(iter(harness.client.watch(run_id))).sequence
+    rest = [event.sequence for event in harness.client.watch(run_id, after=seen)]
     assert [seen, *rest] == list(range(1, len(rest) + 2)) and len(rest) > 80
 
 
-def test_a_replay_fails_on_a_question_that_the_ledger_lacks(studio):
-    ended = studio.run('result = agent("new")', replay=True)
-    assert (ended.run.status, asked(studio)) == ("failed", [])
+def test_a_replay_fails_on_a_question_that_the_ledger_lacks(harness):
+    ended = harness.run('result = agent("new")', replay=True)
+    assert (ended.run.status, asked(harness)) == ("failed", [])

@@ -6,9 +6,9 @@ import pytest
 from planlang_interpreter.workers.time_limit import TimeLimit, TooSlow
 
 
-def test_refused_syntax_never_runs(studio):
-    ended = studio.run('agent("hi")\nresult = ().__class__')
-    assert (ended.run.status, studio.requests()) == ("refused", [])
+def test_refused_syntax_never_runs(harness):
+    ended = harness.run('agent("hi")\nresult = ().__class__')
+    assert (ended.run.status, harness.requests()) == ("refused", [])
     assert ended.run.quote.diagnostics[0].line == 2
 
 
@@ -22,31 +22,31 @@ def test_refused_syntax_never_runs(studio):
         ("(lambda f: f(f))(lambda f: f(f))", "plan_error", "recursion"),
     ],
 )
-def test_a_runaway_is_stopped_with_its_reason_and_the_service_carries_on(studio, expression, reason, cause):
+def test_a_runaway_is_stopped_with_its_reason_and_the_service_carries_on(harness, expression, reason, cause):
     # The rehearsal's stand-in never says "go", so this reaches the real run.
-    studio.endpoint.answer = lambda request: "go"
-    ended = studio.run(f'result = {expression} if agent("shall I?") == "go" else 0')
+    harness.endpoint.answer = lambda request: "go"
+    ended = harness.run(f'result = {expression} if agent("shall I?") == "go" else 0')
     assert (ended.run.status, ended.run.stop_reason) == ("failed", reason)
     assert cause in ended.run.message
     assert [answer["value"] for answer in ended.result.answers] == ["go"]
-    assert studio.run("result = 1").value == 1
+    assert harness.run("result = 1").value == 1
 
 
-def test_a_runaway_that_the_rehearsal_meets_costs_nothing(studio):
-    ended = studio.run('agent("hi")\nresult = "x" * 1000000 * 1000000')
-    assert (ended.run.status, ended.run.stop_reason, studio.requests()) == ("refused", "resource_limit", [])
+def test_a_runaway_that_the_rehearsal_meets_costs_nothing(harness):
+    ended = harness.run('agent("hi")\nresult = "x" * 1000000 * 1000000')
+    assert (ended.run.status, ended.run.stop_reason, harness.requests()) == ("refused", "resource_limit", [])
 
 
-def test_more_thunks_than_run_at_once_all_run_in_order(studio):
+def test_more_thunks_than_run_at_once_all_run_in_order(harness):
     plan = 'result = parallel([lambda n=n: [n, agent("same")] for n in range(1100)])'
     # The default limit on workers is twice the files.
-    ended = studio.run(plan, files={f"{n}.txt": "x" for n in range(550)})
+    ended = harness.run(plan, files={f"{n}.txt": "x" for n in range(550)})
     assert [n for n, _ in ended.value] == list(range(1100))
 
 
-def test_logs_are_capped(studio):
-    ended = studio.run("for n in range(10500):\n    log(n)\nresult = 1")
-    logs = [event.log for event in studio.client.watch(ended.run.id) if event.log]
+def test_logs_are_capped(harness):
+    ended = harness.run("for n in range(10500):\n    log(n)\nresult = 1")
+    logs = [event.log for event in harness.client.watch(ended.run.id) if event.log]
     assert len(logs) == 10_001 and "dropped" in logs[-1]
 
 
@@ -63,9 +63,11 @@ def test_logs_are_capped(studio):
     ],
     ids=["pattern", "doubling references", "reference to no schema"],
 )
-def test_a_schema_cannot_hang_or_break_the_service(studio, schema):
-    studio.endpoint.answer = lambda request: '"' + "a" * 60 + '!"'
-    ended = studio.run(f'result = parallel([lambda n=n: agent(f"{{n}}", schema={schema}) for n in range(5)])')
+def test_a_schema_cannot_hang_or_break_the_service(harness, schema):
+    harness.endpoint.answer = lambda request: '"' + "a" * 60 + '!"'
+    ended = harness.run(
+        f'result = parallel([lambda n=n: agent(f"{{n}}", schema={schema}) for n in range(5)])'
+    )
     assert (ended.run.status, ended.value) == ("partial", [None] * 5), ended.run.message
     assert {failure["reason"] for failure in ended.result.failures} == {"invalid_output"}
 

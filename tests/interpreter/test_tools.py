@@ -28,10 +28,10 @@ def scripted(*turns):
     return answer
 
 
-def outputs(studio, *calls, options='tools=["ls", "read", "grep"]', **order):
-    studio.endpoint.answer = scripted(calls)
+def outputs(harness, *calls, options='tools=["ls", "read", "grep"]', **order):
+    harness.endpoint.answer = scripted(calls)
     plan = f'result = agent("Look.", schema={{"type": "array"}}, {options})'
-    ended = studio.run(plan, files=FILES, **order)
+    ended = harness.run(plan, files=FILES, **order)
     assert ended.run.status == "completed", (ended.run.message, ended.result.failures)
     return ended.value
 
@@ -40,9 +40,9 @@ def edit(path, old, new):
     return "edit", {"path": path, "old": old, "new": new}
 
 
-def test_the_reading_tools(studio):
+def test_the_reading_tools(harness):
     top, folder, part, found, missing, secret = outputs(
-        studio,
+        harness,
         ("ls", {}),
         ("ls", {"path": "./src/"}),
         ("read", {"path": "src/shop.py", "start": 2}),
@@ -56,12 +56,12 @@ def test_the_reading_tools(studio):
     assert found == "src/shop.py:1| def total(prices):\ntests/test_shop.py:1| def test_total():"
     assert "no file 'src/nope.py'" in missing
     assert "TOKEN" in secret and "a1B2" not in secret
-    assert studio.requests()[0].tools == ["ls", "read", "grep"]
+    assert harness.requests()[0].tools == ["ls", "read", "grep"]
 
 
-def test_invalid_calls_are_explained_to_the_worker(studio):
+def test_invalid_calls_are_explained_to_the_worker(harness):
     said = outputs(
-        studio,
+        harness,
         ("read", {"path": "../outside.txt"}),
         ("read", {"path": "/outside.txt"}),
         ("read", {"path": "src/../../outside.txt"}),
@@ -75,24 +75,24 @@ def test_invalid_calls_are_explained_to_the_worker(studio):
     assert "you have no tool 'edit'" in said[5]
 
 
-def test_output_is_bounded_and_says_how_to_go_on(studio):
-    studio.endpoint.answer = scripted([("read", {"path": "big.txt"}), ("grep", {"pattern": "(x+)+y"})])
+def test_output_is_bounded_and_says_how_to_go_on(harness):
+    harness.endpoint.answer = scripted([("read", {"path": "big.txt"}), ("grep", {"pattern": "(x+)+y"})])
     plan = 'result = agent("Look.", schema={"type": "array"}, tools=["read", "grep"])'
-    shown, searched = studio.run(plan, files={"big.txt": ("x" * 60 + "\n") * 5000}).value
+    shown, searched = harness.run(plan, files={"big.txt": ("x" * 60 + "\n") * 5000}).value
     assert len(shown) <= 20_000 and "Read on with start=" in shown
     assert "took too long" in searched
 
 
-def test_a_role_is_enforced_when_the_checker_cannot_tell(studio):
-    studio.endpoint.answer = lambda request: "edit"
-    ended = studio.run('t = agent("Which?") or "ls"\nresult = agent("Go.", tools=[t])', files=FILES)
+def test_a_role_is_enforced_when_the_checker_cannot_tell(harness):
+    harness.endpoint.answer = lambda request: "edit"
+    ended = harness.run('t = agent("Which?") or "ls"\nresult = agent("Go.", tools=[t])', files=FILES)
     assert "may not use the tool" in ended.run.message + str(ended.run.quote.diagnostics)
-    assert not any(request.tools for request in studio.requests())
+    assert not any(request.tools for request in harness.requests())
 
 
-def test_a_test_fixer_edits_test_files_only(studio):
+def test_a_test_fixer_edits_test_files_only(harness):
     refused, done = outputs(
-        studio,
+        harness,
         edit("tests/../src/shop.py", "sum", "max"),
         edit("tests/test_shop.py", "1 == 2", "1 == 1"),
         options='role="test_fixer", tools=["edit"]',
@@ -100,84 +100,85 @@ def test_a_test_fixer_edits_test_files_only(studio):
     assert "you may not edit 'src/shop.py'" in refused and done == "Edited tests/test_shop.py."
 
 
-def test_a_worker_that_uses_up_its_calls_stops_alone_and_leaves_no_edit(studio):
+def test_a_worker_that_uses_up_its_calls_stops_alone_and_leaves_no_edit(harness):
     def answer(request):
         if not request.tools:
             return "fine"
         return tool_calls(edit(f"new{len(request.tool_results)}.py", "", "x = 1\n"))
 
-    studio.endpoint.answer = answer
+    harness.endpoint.answer = answer
     plan = f'result = [agent("Go.", {EDITOR}, max_calls=4), agent("Other."), scratch_diff()]'
-    ended = studio.run(plan, files=FILES)
+    ended = harness.run(plan, files=FILES)
     assert (ended.run.status, ended.value, ended.run.usage.calls) == ("partial", [None, "fine", ""], 5)
     assert [failure["reason"] for failure in ended.result.failures] == ["max_steps"]
-    assert "last reply" in studio.requests()[3].last
+    assert "last reply" in harness.requests()[3].last
     assert ended.run.quote.cost.total.calls.max == 5
-    worker = studio.client.list_workers(ended.run.id)[0]
+    worker = harness.client.list_workers(ended.run.id)[0]
     assert (worker.role, worker.calls, worker.tool_uses) == ("editor", 4, {"edit": 3})
 
 
-def test_three_turns_in_a_row_of_invalid_calls_end_a_worker(studio):
+def test_three_turns_in_a_row_of_invalid_calls_end_a_worker(harness):
     bad, good = [("rm", {})], [("ls", {})]
-    studio.endpoint.answer = scripted(bad, bad, good, bad, bad, bad, good)
-    ended = studio.run('result = agent("Go.", tools=["ls"])', files=FILES)
+    harness.endpoint.answer = scripted(bad, bad, good, bad, bad, bad, good)
+    ended = harness.run('result = agent("Go.", tools=["ls"])', files=FILES)
     assert [failure["reason"] for failure in ended.result.failures] == ["invalid_output"]
-    assert len(studio.requests()) == 6
+    assert len(harness.requests()) == 6
 
 
-def test_an_invalid_answer_gets_one_repair(studio):
-    studio.endpoint.answer = lambda request: 7 if "can't be used" in request.last else "seven"
+def test_an_invalid_answer_gets_one_repair(harness):
+    harness.endpoint.answer = lambda request: 7 if "can't be used" in request.last else "seven"
     plan = 'result = [agent("Go.", tools=["ls"], schema={"type": "integer"}, max_calls=n) for n in (1, 2)]'
-    assert studio.run(plan, files=FILES).value == [None, 7]
+    assert harness.run(plan, files=FILES).value == [None, 7]
 
 
-def test_calls_written_as_text_are_taken(studio):
+def test_calls_written_as_text_are_taken(harness):
     written = 'Let me look.\n<tool_call>\n{"name": "ls", "arguments": {"path": "tests"}}\n</tool_call>'
-    studio.endpoint.answer = lambda request: request.tool_results[0] if request.tool_results else written
+    harness.endpoint.answer = lambda request: request.tool_results[0] if request.tool_results else written
     assert (
-        studio.run('result = agent("Go.", tools=["ls"])', files=FILES).value == "tests/test_shop.py (2 lines)"
+        harness.run('result = agent("Go.", tools=["ls"])', files=FILES).value
+        == "tests/test_shop.py (2 lines)"
     )
 
 
-def test_a_long_conversation_is_compacted(studio):
+def test_a_long_conversation_is_compacted(harness):
     def answer(request):
         if not request.tools:
             return "I have read it many times."
         return "done" if "many times" in request.text else tool_calls(*[("read", {"path": "big.txt"})] * 3)
 
-    studio.endpoint.answer = answer
-    ended = studio.run('result = agent("Go.", tools=["read"])', files={"big.txt": "some line\n" * 9000})
+    harness.endpoint.answer = answer
+    ended = harness.run('result = agent("Go.", tools=["read"])', files={"big.txt": "some line\n" * 9000})
     assert ended.value == "done"
-    assert [bool(request.tools) for request in studio.requests()] == [True] * 4 + [False, True]
-    assert max(len(request.text) for request in studio.requests()) < HISTORY_BYTES + 2000
+    assert [bool(request.tools) for request in harness.requests()] == [True] * 4 + [False, True]
+    assert max(len(request.text) for request in harness.requests()) < HISTORY_BYTES + 2000
 
 
-def test_parallel_edits_merge_and_a_clash_fails_one_worker(studio):
+def test_parallel_edits_merge_and_a_clash_fails_one_worker(harness):
     edits = {"A": ("total", "whole"), "B": ("sum(", "max("), "C": ("sum(", "min(")}
 
     def answer(request):
         task = request.body["messages"][1]["content"]
         return "done" if request.tool_results else tool_calls(edit("src/shop.py", *edits[task]))
 
-    studio.endpoint.answer = answer
+    harness.endpoint.answer = answer
     plan = f'result = parallel([lambda t=t: agent(t, {EDITOR}) for t in ["A", "B", "C"]])'
-    ended = studio.run(plan, files=FILES)
+    ended = harness.run(plan, files=FILES)
     assert ended.value[0] == "done" and ended.value.count(None) == 1
     assert "another worker changed" in ended.result.failures[0]["message"]
     winner = b"max" if ended.value[1] else b"min"
     assert b"+def whole(prices):\n+    return " + winner in ended.result.patch
 
 
-def test_an_edit_is_applied_once_across_pauses(studio):
-    studio.endpoint.answer = scripted(
+def test_an_edit_is_applied_once_across_pauses(harness):
+    harness.endpoint.answer = scripted(
         [edit("src/shop.py", "def ", "# note\ndef ")], [("read", {"path": "src/shop.py"})]
     )
     plan = f'for t in ["A", "B"]:\n    agent(t, {EDITOR})\nresult = scratch_diff()'
-    ended = studio.run(plan, files=FILES, allow=0.2)
+    ended = harness.run(plan, files=FILES, allow=0.2)
     for calls in range(2, 7):
         assert ended.run.status == "paused"
-        ended = studio.resume(ended, allow=f"{calls * 0.2:.1f}")
-    assert ended.value.count("+# note") == 2 and len(studio.requests()) == 6
+        ended = harness.resume(ended, allow=f"{calls * 0.2:.1f}")
+    assert ended.value.count("+# note") == 2 and len(harness.requests()) == 6
 
 
 @pytest.mark.parametrize(
@@ -190,24 +191,24 @@ def test_an_edit_is_applied_once_across_pauses(studio):
         ("mixed.py", b"a\r\nold\nz\r\n", Original(data=b"a\r\nold\nz\r\n")),
     ],
 )
-def test_git_applies_the_patch_to_the_file_as_it_is_saved(studio, tmp_path, path, saved, original):
+def test_git_applies_the_patch_to_the_file_as_it_is_saved(harness, tmp_path, path, saved, original):
     text = saved.decode((original or Original()).encoding).replace("\r\n", "\n")
     work = Work({path: text}, originals={path: original} if original else {})
-    studio.endpoint.answer = scripted([edit(path, "old", "new"), edit("sub/made.py", "", "x = 1\n")])
+    harness.endpoint.answer = scripted([edit(path, "old", "new"), edit("sub/made.py", "", "x = 1\n")])
     order = Order(
         plan=f'result = agent("Go.", {EDITOR})',
-        work_id=studio.client.put_work(work),
-        replicate=studio.replicate,
+        work_id=harness.client.put_work(work),
+        replicate=harness.replicate,
     )
-    patch = studio.wait(studio.client.submit(order, approve=True).id).result.patch
+    patch = harness.wait(harness.client.submit(order, approve=True).id).result.patch
     subprocess.run(["git", "apply"], input=patch, cwd=write_files(tmp_path, {path: saved}), check=True)
     assert (tmp_path / path).read_bytes() == saved.replace(b"old", b"new")
     assert (tmp_path / "sub/made.py").read_text() == "x = 1\n"
 
 
-def test_no_argument_of_a_tool_brings_the_run_down(studio):
+def test_no_argument_of_a_tool_brings_the_run_down(harness):
     said = outputs(
-        studio,
+        harness,
         ("grep", {"pattern": "(?a)(?u)x"}),
         edit("tests/\ud800.py", "", "x"),
         edit(f"tests/{'é' * 128}.py", "", "x"),

@@ -35,7 +35,7 @@ def test_the_current_folder_is_never_read(load, tmp_path, monkeypatch):
     load('unit = "mine"')
     monkeypatch.chdir(tmp_path)
     config = load_config(None, {"XDG_CONFIG_HOME": str(tmp_path / "none")})
-    assert (config.unit, config.roles) == (None, ())
+    assert (config.unit, config.aliases) == (None, ())
     assert load_config(None, {"PLANLANG_CONFIG": "planlang.toml"}).unit == "mine"
 
 

@@ -4,7 +4,7 @@ import re
 from decimal import Decimal
 from pathlib import Path
 
-from planlang.context import Context
+from planlang.context import CheckContext
 from planlang.prices import Rates
 from planlang.roles import ROLES
 from planlang.work import Folder, Table
@@ -13,21 +13,21 @@ from tests.support.works import source_files
 HERE = Path(__file__).parent
 SAMPLES = HERE.parent / "plans"
 
-_ROLES = ("lead", "worker", "judge", "fast")
+_ALIASES = ("lead", "worker", "judge", "fast")
 _RUN = {
     "work_known": True,
-    "roles": _ROLES,
-    "worker_roles": ROLES,
+    "aliases": _ALIASES,
+    "roles": ROLES,
     "args": {},
-    "rates": dict.fromkeys(_ROLES, Rates(per_call=Decimal("0.2"))),
+    "rates": dict.fromkeys(_ALIASES, Rates(per_call=Decimal("0.2"))),
     "budget": Decimal(150),
 }
 _ROWS = [[f"t{n}", f"message number {n}", ("chat", "email", "phone")[n * n % 7 % 3]] for n in range(500)]
 _CONTEXTS = {
-    "files": Context(Folder(source_files()), **_RUN),
-    "table": Context(Table(["id", "text", "channel"], _ROWS), **_RUN),
-    "none": Context(**_RUN),
-    "unknown": Context(),
+    "files": CheckContext(Folder(source_files()), **_RUN),
+    "table": CheckContext(Table(["id", "text", "channel"], _ROWS), **_RUN),
+    "none": CheckContext(**_RUN),
+    "unknown": CheckContext(),
 }
 
 
@@ -41,7 +41,7 @@ def read(path):
     return path.read_text(encoding="utf-8")
 
 
-def context_of(text):
+def check_context(text):
     """From a line `# work: files`, `table` or `none`. Without one, the work is unknown."""
     header = re.search(r"^# work: (\w+)", text, re.MULTILINE)
     return _CONTEXTS[header[1] if header else "unknown"]

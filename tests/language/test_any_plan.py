@@ -9,7 +9,7 @@ from random import Random
 import pytest
 
 from planlang.checker import check
-from planlang.context import Context
+from planlang.context import CheckContext
 from planlang.prices import Rates
 from planlang.work import Folder, Table
 from tests.language.generator import well_formed
@@ -53,8 +53,8 @@ def case(seed):
     work = (
         Table(["id", "text", "channel"], [["1", "a", "chat"]] * 3) if "work: table" in text else Folder(FILES)
     )
-    given = Context(work, True, args={}, budget=Decimal(150))
-    context = random.choice([given, replace(given, rates=RATES), Context()])
+    given = CheckContext(work, True, args={}, budget=Decimal(150))
+    context = random.choice([given, replace(given, rates=RATES), CheckContext()])
     try:
         return well_formed(random) if seed % 5 == 0 else scrambled(text, random), context
     except ValueError:

@@ -1,22 +1,22 @@
-"""Generated plans, run in CPython with moody models, against what the analyser said of them."""
+"""Generated plans, run in CPython with extreme models, against what the analyser said of them."""
 
 from decimal import Decimal
 
 import pytest
 
 from planlang.checker import check
-from planlang.context import Context
+from planlang.context import CheckContext
 from planlang.prices import Rates
 from planlang.work import Folder
+from tests.support.extreme_models import extremes
 from tests.support.generated import BUDGET, FILES, TooLarge, breaches, generated, kept_small
-from tests.support.moods import moods
-from tests.support.oracle import PER_CALL, ROLES, Oracle
+from tests.support.oracle import ALIASES, PER_CALL, Oracle
 from tests.support.works import source_files
 
 FOLDER = Folder(FILES)
 PER_TOKEN = {
-    role: Rates(Decimal("0.01") * n, Decimal(300 + n), Decimal(1500), max_output_tokens=400)
-    for n, role in enumerate(ROLES)
+    alias: Rates(Decimal("0.01") * n, Decimal(300 + n), Decimal(1500), max_output_tokens=400)
+    for n, alias in enumerate(ALIASES)
 }
 FORMS = pytest.mark.parametrize(
     "count", [10, pytest.param(600, marks=[pytest.mark.slow, pytest.mark.timeout(1800)])]
@@ -26,11 +26,11 @@ FORMS = pytest.mark.parametrize(
 def checked_and_run(seed, rates, known=False):
     """The plan, and its cost after every run has kept to it. No cost if that showed too little."""
     plan = generated(seed, without="?!" if known else "")
-    checked = check(plan, Context(FOLDER, True, roles=ROLES, args={}, rates=rates, budget=BUDGET))
+    checked = check(plan, CheckContext(FOLDER, True, aliases=ALIASES, args={}, rates=rates, budget=BUDGET))
     assert checked.ok, f"seed {seed}: {checked.diagnostics}\n{plan}"
     if checked.cost.total.agents.max is None and not checked.cost.lines:
         return plan, None  # The analysis gave up.
-    for model in moods(seed)[: 1 if known else None]:
+    for model in extremes(seed)[: 1 if known else None]:
         oracle = Oracle(FOLDER, BUDGET, model=model, rates=rates)
         try:
             with kept_small():
@@ -70,7 +70,7 @@ parts = shards(size, stable={stable})
 parallel([lambda p=p: scan(p) for p in parts])
 result = parallel([lambda e=e: agent(e) for e in parts[0]])
 """
-            lines = check(plan, Context(folder, True)).cost.lines
+            lines = check(plan, CheckContext(folder, True)).cost.lines
             for parts in (folder.shards(size + more, stable) for more in range(10)):
                 assert lines[4].agents.min <= len(parts) <= lines[4].agents.max, size
                 assert max(map(len, parts)) <= lines[5].agents.max, size

@@ -17,12 +17,12 @@ from typing import get_args
 import pytest
 
 from planlang.checker import check
-from planlang.context import Context
+from planlang.context import CheckContext
 from planlang.prices import Rates
 from planlang.reporter import Code
 from planlang.sheet import language_sheet
 from planlang.words import FAMILIES, words_for
-from tests.language.plans import HERE, SAMPLES, cases_of, context_of, plans_in, read
+from tests.language.plans import HERE, SAMPLES, cases_of, check_context, plans_in, read
 
 DOCS = Path(__file__).parents[2] / "docs"
 MARK = re.compile(r'# (error|warning): ([a-z-]+)(?: at (\d+))?(?: "([^"]*)")?')
@@ -46,7 +46,7 @@ LABORIOUS = [
 
 @cache
 def checked_once(text):
-    return check(text, context_of(text))
+    return check(text, check_context(text))
 
 
 def diagnostics_of(text):
@@ -82,12 +82,12 @@ def check_bounds(text):
 @pytest.mark.parametrize("path", plans_in(SAMPLES / "valid"), ids=lambda path: path.stem)
 def test_a_sound_sample_has_no_diagnostic_and_a_ceiling(path):
     text = read(path)
-    by_token = dict.fromkeys(context_of(text).roles, Rates(Decimal(0), Decimal(3), Decimal(15)))
-    for context in (context_of(text), replace(context_of(text), rates=by_token)):
+    by_token = dict.fromkeys(check_context(text).aliases, Rates(Decimal(0), Decimal(3), Decimal(15)))
+    for context in (check_context(text), replace(check_context(text), rates=by_token)):
         checked = check(text, context)
         assert checked.diagnostics == ()
         assert checked.cost.total.money.max is not None
-    assert check(text, Context()).ok
+    assert check(text, CheckContext()).ok
 
 
 @pytest.mark.parametrize(
@@ -136,8 +136,8 @@ def test_fresh_mistakes_score_as_before():
 
 def test_size_limits_are_exact():
     text = "x = 1\nresult = x\n"
-    assert check(text, Context(max_lines=2, max_characters=16)).ok
-    for context, place in ((Context(max_lines=1), (2, 1)), (Context(max_characters=15), (2, 10))):
+    assert check(text, CheckContext(max_lines=2, max_characters=16)).ok
+    for context, place in ((CheckContext(max_lines=1), (2, 1)), (CheckContext(max_characters=15), (2, 10))):
         assert [(d.code, d.line, d.column) for d in check(text, context).diagnostics] == [
             ("too-long", *place)
         ]
@@ -145,7 +145,7 @@ def test_size_limits_are_exact():
 
 def test_errors_are_capped():
     text = "result = " + ", ".join(f"missing{n}" for n in range(150))
-    assert len(check(text, Context()).diagnostics) == 100
+    assert len(check(text, CheckContext()).diagnostics) == 100
 
 
 def test_every_code_is_documented_and_tested():
@@ -172,7 +172,7 @@ def test_the_manuals_examples_have_their_marked_diagnostics_and_bounds(page):
 
 @pytest.mark.parametrize("kind", ["files", "table", None])
 def test_the_sheet_has_the_limits_and_only_this_works_words(kind):
-    sheet = language_sheet(kind, Context(max_lines=77, max_characters=4321))
+    sheet = language_sheet(kind, CheckContext(max_lines=77, max_characters=4321))
     assert "77 lines and 4,321 characters" in sheet
     assert all(f"`{word.signature}`: {word.meaning}" in sheet for word in words_for(kind))
     assert ("shards(" in sheet) == (kind == "files")

@@ -9,14 +9,14 @@ import pytest
 
 from planlang.checker import check_names_only
 from planlang.compiler import compile_plan
-from planlang.context import Context
-from planlang.runtime import PLAN_FILENAME, StepLimit, restricted_globals
+from planlang.context import CheckContext
+from planlang.runtime import PLAN_FILENAME, LoopLimit, restricted_globals
 from tests.language.plans import HERE, cases_of, plans_in
 from tests.language.trees import assert_same_as_python
 
 
 def run(text, max_steps=10_000):
-    checked = check_names_only(text, Context())
+    checked = check_names_only(text, CheckContext())
     assert checked.diagnostics == ()
     names = restricted_globals(max_steps)
     exec(marshal.loads(marshal.dumps(compile_plan(checked))), names)
@@ -83,7 +83,7 @@ def test_the_attribute_hook_stands_without_the_checker(name):
 def test_steps_are_counted_over_all_loops():
     text = "for a in range(10):\n    result = [b for b in range(9)]"
     assert run(text, max_steps=100) == list(range(9))
-    with pytest.raises(StepLimit, match="99 steps"):
+    with pytest.raises(LoopLimit, match="99 steps"):
         run(text, max_steps=99)
 
 
@@ -96,7 +96,7 @@ def test_an_error_has_its_true_line():
 
 def test_compiling_is_quiet_and_leaves_the_tree_alone(recwarn):
     text = "result = [x is 1 for x in 'a'.split()]"
-    checked = check_names_only(text, Context())
+    checked = check_names_only(text, CheckContext())
     compile_plan(checked)
     assert not recwarn
     assert_same_as_python(checked.tree, text)
@@ -104,7 +104,7 @@ def test_compiling_is_quiet_and_leaves_the_tree_alone(recwarn):
 
 def test_a_refused_plan_is_not_compiled():
     with pytest.raises(ValueError, match="errors"):
-        compile_plan(check_names_only("result = missing", Context()))
+        compile_plan(check_names_only("result = missing", CheckContext()))
 
 
 def test_the_run_time_imports_nothing_heavy():

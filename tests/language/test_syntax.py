@@ -10,13 +10,13 @@ import pytest
 
 from planlang.checker import check, check_names_only
 from planlang.compiler import compile_plan
-from planlang.context import Context
+from planlang.context import CheckContext
 from tests.language.generator import damaged, well_formed
 from tests.language.plans import HERE, SAMPLES, plans_in, read
 from tests.language.trees import assert_same_as_python
 
 ROUNDS = int(os.environ.get("PLANLANG_TEST_ROUNDS", "80"))
-ROOMY = Context(max_lines=100_000, max_characters=1_000_000)
+ROOMY = CheckContext(max_lines=100_000, max_characters=1_000_000)
 
 
 def assert_tree_or_diagnostic(text, checker=check):
@@ -110,5 +110,7 @@ def test_odd_text_is_refused(text, code):
 def test_threads_parse_at_once():
     texts = [read(path) for path in plans_in(SAMPLES / "valid")[:8]]
     with ThreadPoolExecutor(4) as pool:
-        for text, checked in zip(texts, pool.map(lambda text: check(text, Context()), texts), strict=True):
+        for text, checked in zip(
+            texts, pool.map(lambda text: check(text, CheckContext()), texts), strict=True
+        ):
             assert_same_as_python(checked.tree, text)

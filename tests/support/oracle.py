@@ -17,10 +17,10 @@ from planlang.prices import Rates
 from planlang.roles import HISTORY_BYTES
 from planlang.words.files.contract import SCHEMAS
 from planlang.work import Folder
-from tests.support.moods import Steady
+from tests.support.extreme_models import Steady
 
-ROLES = ("lead", "worker", "judge", "fast")
-PER_CALL = dict.fromkeys(ROLES, Rates(per_call=Decimal("0.2")))
+ALIASES = ("lead", "worker", "judge", "fast")
+PER_CALL = dict.fromkeys(ALIASES, Rates(per_call=Decimal("0.2")))
 PLAN_FILE = "<plan>"
 _TEST_IDS = {"type": "array", "items": {"type": "string", "minLength": 1}}
 _NOT_REPORTED = "This test was asked for, and was not reported."
@@ -42,7 +42,7 @@ class Oracle:
     def run(self, plan):
         names = {name: getattr(self, name) for name in dir(self) if not name.startswith("_")}
         names |= {"work": list(self.folder.paths), "LENSES": ["boundaries", "logic", "state"]}
-        names |= {"MODELS": list(ROLES), "SCHEMAS": SCHEMAS}
+        names |= {"MODELS": list(ALIASES), "SCHEMAS": SCHEMAS}
         exec(compile(plan, PLAN_FILE, "exec"), names)
         return without_sources(json.loads(json.dumps(names["result"])))
 

@@ -6,10 +6,10 @@ import signal
 import sys
 from collections.abc import Sequence
 
-from planlang_client.cli.exits import Exit
-from planlang_client.cli.options.parser import parse
-from planlang_client.cli.screen import Screen
+from planlang_client.cli.parser import parse
 from planlang_client.errors import InputError, NotFoundError, PlanlangError, StateError, UnavailableError
+from planlang_client.terminal.exits import Exit
+from planlang_client.terminal.screen import Screen
 
 
 def main(arguments: Sequence[str] | None = None) -> int:
@@ -20,8 +20,8 @@ def main(arguments: Sequence[str] | None = None) -> int:
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     try:
         options = parse(arguments)
-        module, _, function = options.handler.partition(".")
-        handler = getattr(importlib.import_module(f"planlang_client.cli.{module}"), function)
+        module, _, function = options.handler.partition(":")
+        handler = getattr(importlib.import_module(module), function)
         return int(handler(options, screen))
     except (InputError, NotFoundError, StateError, UnavailableError) as error:
         screen.error(error)

@@ -33,9 +33,9 @@ class Parameters:
 
 def parameters(plan: str) -> Parameters:
     from planlang.checker import check_names_only
-    from planlang.context import Context
+    from planlang.context import CheckContext
 
-    tree = check_names_only(plan, Context(max_lines=len(plan) + 1, max_characters=len(plan) + 1)).tree
+    tree = check_names_only(plan, CheckContext(max_lines=len(plan) + 1, max_characters=len(plan) + 1)).tree
     if tree is None:  # The checker will say why.
         return Parameters({}, complete=False)
     nodes = list(ast.walk(tree))

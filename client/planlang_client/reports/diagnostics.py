@@ -8,7 +8,7 @@ from planlang_client.reports.wording import inert, one_line
 
 if TYPE_CHECKING:
     from planlang.diagnostics import Diagnostic as LocalDiagnostic
-    from planlang_client.sdk import Diagnostic
+    from planlang_client._connection.types import Diagnostic
 
 _AROUND_CARET = 100
 

@@ -8,10 +8,10 @@ from decimal import ROUND_UP, Context, Decimal
 
 from rich.text import Text
 
+from planlang_client._connection.types import Run, Worker
 from planlang_client.reports.lines import heading, line, table
 from planlang_client.reports.runs import ENDED
 from planlang_client.reports.wording import count, money
-from planlang_client.sdk import Run, Worker
 
 RUNS_NEEDED = 5
 _MARGIN = Decimal("1.25")

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from planlang_client._connection.types import Result
 from planlang_client.reports.lines import heading, line
 from planlang_client.reports.wording import count
-from planlang_client.sdk import Result
 
 
 def patch_lines(result: Result) -> Iterator[Text]:

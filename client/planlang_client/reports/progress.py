@@ -6,10 +6,10 @@ from collections.abc import Iterator
 
 from rich.text import Text
 
+from planlang_client._connection.types import Event, Run, Worker
 from planlang_client.reports.lines import line, table
 from planlang_client.reports.quote import quote_lines
 from planlang_client.reports.wording import count, duration, money
-from planlang_client.sdk import Event, Run, Worker
 
 _BAR_WIDTH = 20
 _PHASES_SHOWN = 10

@@ -5,11 +5,13 @@ from decimal import ROUND_UP, Context, Decimal
 
 from rich.text import Text
 
+from planlang_client._connection.types import Estimate, Quote
+from planlang_client.files.folder import Work
+from planlang_client.files.table import Table
 from planlang_client.reports.bounds import floor_and_ceiling
 from planlang_client.reports.diagnostics import diagnostic_lines
 from planlang_client.reports.lines import code, heading, line, paths_by_reason, table, verbatim
 from planlang_client.reports.wording import count, money
-from planlang_client.sdk import Estimate, Quote, Table, Work
 
 _COLUMNS_NAMED = 12
 # A longer plan that the person has just named would only push its cost off the screen.

@@ -3,13 +3,13 @@
 from dataclasses import asdict
 from typing import Any
 
+from planlang_client._connection.types import DryRun, Event, Quote, Result, Run
 from planlang_client.reports.bounds import cost_record
-from planlang_client.sdk import DryRun, Event, Quote, Result, Run
 
-Record = dict[str, Any]
+JsonObject = dict[str, Any]
 
 
-def run_summary(run: Run) -> Record:
+def run_summary(run: Run) -> JsonObject:
     return {
         "run_id": run.id,
         "status": run.status,
@@ -29,7 +29,7 @@ def run_summary(run: Run) -> Record:
     }
 
 
-def run_record(run: Run, result: Result) -> Record:
+def run_record(run: Run, result: Result) -> JsonObject:
     return {
         **run_summary(run),
         **_quote(run.quote),
@@ -45,7 +45,7 @@ def run_record(run: Run, result: Result) -> Record:
     }
 
 
-def dry_run_record(dry: DryRun) -> Record:
+def dry_run_record(dry: DryRun) -> JsonObject:
     """A run's keys, so that one script reads both. `status` is what the gate would decide."""
     estimate = dry.quote.estimate
     return {
@@ -68,7 +68,7 @@ def dry_run_record(dry: DryRun) -> Record:
     }
 
 
-def event_record(event: Event) -> Record:
+def event_record(event: Event) -> JsonObject:
     fields = {key: value for key, value in asdict(event).items() if value is not None}
     if event.quote and event.quote.cost:
         fields["quote"]["cost"] = cost_record(event.quote.cost)
@@ -79,7 +79,7 @@ def title(run: Run) -> str:
     return run.order.job.strip().partition("\n")[0]
 
 
-def _quote(quote: Quote | None) -> Record:
+def _quote(quote: Quote | None) -> JsonObject:
     money = quote.cost.total.money if quote and quote.cost else None
     unrehearsed = {"floor": money and money.min, "expected": None, "ceiling": money and money.max}
     return {

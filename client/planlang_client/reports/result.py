@@ -6,6 +6,7 @@ from typing import Any
 
 from rich.text import Text
 
+from planlang_client._connection.types import Excerpt, Result
 from planlang_client.reports.lines import (
     code,
     heading,
@@ -20,9 +21,8 @@ from planlang_client.reports.lines import (
     verbatim,
 )
 from planlang_client.reports.wording import count
-from planlang_client.sdk import Excerpt, Result
 
-Finding = Mapping[str, Any]
+RawFinding = Mapping[str, Any]
 Place = tuple[str, int]
 
 SEVERITIES = {"high": "bold red", "medium": "bold yellow", "low": "bold blue"}
@@ -87,7 +87,7 @@ def gap_lines(result: Result) -> Iterator[Text]:
             yield line((f"{count(len(findings), 'more finding')} {why}: --json lists them", "dim"))
 
 
-def split_findings(value: Any) -> tuple[list[Finding] | None, dict[str, Any]]:
+def split_findings(value: Any) -> tuple[list[RawFinding] | None, dict[str, Any]]:
     """The findings in a result, if it has any shape of an audit's, and its other keys."""
     if (
         isinstance(value, dict)
@@ -139,7 +139,7 @@ def _other_lines(value: Any) -> Iterator[Text]:
         yield verbatim("  " + value_text(value, indent=2).replace("\n", "\n  "))
 
 
-def _finding_lines(finding: Finding, severity: str, excerpts: Mapping[Place, Excerpt]) -> Iterator[Text]:
+def _finding_lines(finding: RawFinding, severity: str, excerpts: Mapping[Place, Excerpt]) -> Iterator[Text]:
     details = {key: value for key, value in finding.items() if key not in ("file", "line", "severity")}
     function = details.pop("function", "")
     yield line()
@@ -168,13 +168,13 @@ def _pairs(pairs: Iterable[tuple[str, Any]]) -> str:
     )
 
 
-def place_of(finding: Finding) -> Place | None:
+def place_of(finding: RawFinding) -> Place | None:
     path, number = finding["file"], finding.get("line")
     usable = type(number) is int and 0 < number < _LARGEST_LINE
     return (path.encode(errors="replace").decode(), number) if usable and number else None
 
 
-def where(finding: Finding) -> str:
+def where(finding: RawFinding) -> str:
     return ":".join(value_text(finding[key]) for key in ("file", "line") if key in finding)
 
 

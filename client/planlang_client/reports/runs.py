@@ -5,10 +5,10 @@ from pathlib import PurePath
 
 from rich.text import Text
 
+from planlang_client._connection.types import Run, Worker
 from planlang_client.reports.lines import heading, line, paragraphs, rest, status, table, unbroken
 from planlang_client.reports.records import title
 from planlang_client.reports.wording import count, duration, money
-from planlang_client.sdk import Run, Worker
 
 ENDED = ("completed", "partial")
 """The statuses of a run whose plan has reached its end."""

@@ -6,12 +6,12 @@ from typing import NamedTuple
 
 from rich.text import Text
 
+from planlang_client._connection.types import Message, Run, Thread, ToolCall, Turn
 from planlang_client.reports.lines import code, heading, line, paragraphs, status, verbatim
 from planlang_client.reports.wording import count, money
-from planlang_client.sdk import Message, Run, Thread, ToolCall, Turn
 
 
-class Entry(NamedTuple):
+class ThreadItem(NamedTuple):
     """`kind` is `sent`, `reply`, `tool` or `failure`."""
 
     kind: str
@@ -19,7 +19,7 @@ class Entry(NamedTuple):
     text: str
 
 
-def exchanges(thread: Thread) -> Iterator[tuple[Turn, list[Entry]]]:
+def exchanges(thread: Thread) -> Iterator[tuple[Turn, list[ThreadItem]]]:
     """Each call, with what is new in it. A call repeats the conversation so far, or the start of it."""
     before: Sequence[Message] = ()
     for turn in thread.turns:
@@ -34,12 +34,12 @@ def exchanges(thread: Thread) -> Iterator[tuple[Turn, list[Entry]]]:
             if number < known or was_the_reply:
                 continue
             if message.role == "tool":
-                entries.append(Entry("tool", f"result of {tool}", message.text))
+                entries.append(ThreadItem("tool", f"result of {tool}", message.text))
             else:
                 entries += _said("sent", message.role, message.text, message.tool_calls)
         ending = "" if turn.finish_reason in ("", "stop", "tool_calls") else f" ({turn.finish_reason})"
         entries += _said("reply", f"reply{ending}", turn.reply, turn.tool_calls)
-        yield turn, entries + [Entry("failure", "failure", turn.failure)] * bool(turn.failure)
+        yield turn, entries + [ThreadItem("failure", "failure", turn.failure)] * bool(turn.failure)
         before = turn.messages
 
 
@@ -83,9 +83,9 @@ def thread_lines(thread: Thread, run: Run) -> Iterator[Text]:
     )
 
 
-def _said(kind: str, title: str, text: str, calls: Sequence[ToolCall]) -> list[Entry]:
-    used = [Entry("tool", f"call of {call.name}", call.arguments) for call in calls]
-    return [Entry(kind, title, text), *used] if text else used
+def _said(kind: str, title: str, text: str, calls: Sequence[ToolCall]) -> list[ThreadItem]:
+    used = [ThreadItem("tool", f"call of {call.name}", call.arguments) for call in calls]
+    return [ThreadItem(kind, title, text), *used] if text else used
 
 
 def _shared_start(before: Sequence[Message], now: Sequence[Message]) -> int:

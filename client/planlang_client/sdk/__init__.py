@@ -2,11 +2,8 @@
 
 from planlang.cost import Bounds, Cost, Range
 from planlang.work import Original
-from planlang_client.errors import InputError, NotFoundError, PlanlangError, StateError, UnavailableError
-from planlang_client.readers.folder import Work, read_folder
-from planlang_client.readers.table import Table, read_table
-from planlang_client.sdk._client import Client
-from planlang_client.sdk._types import (
+from planlang_client._connection.client import Client
+from planlang_client._connection.types import (
     Activity,
     Checked,
     Description,
@@ -36,6 +33,9 @@ from planlang_client.sdk._types import (
     Word,
     Worker,
 )
+from planlang_client.errors import InputError, NotFoundError, PlanlangError, StateError, UnavailableError
+from planlang_client.files.folder import Work, read_folder
+from planlang_client.files.table import Table, read_table
 
 __all__ = [
     "Activity",

@@ -5,8 +5,8 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass
 from typing import Any
 
-from planlang_client.sdk import Message, ToolCall
-from planlang_client.sdk import _wire as wire
+from planlang_client._connection import wire
+from planlang_client._connection.types import Message, ToolCall
 from planlang_interpreter.scripted.models import Asked, Said
 from planlang_proto.v1 import run_pb2
 

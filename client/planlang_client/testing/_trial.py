@@ -8,13 +8,15 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Any, Literal
 
-from planlang_client import services
+from planlang.cost import Cost
+from planlang_client._connection import services, wire
+from planlang_client._connection.types import Diagnostic, Order, Result, Worker
 from planlang_client.errors import InputError, PlanlangError
-from planlang_client.readers.text import read_text
-from planlang_client.readers.work import read_work
+from planlang_client.files.folder import Work
+from planlang_client.files.table import Table
+from planlang_client.files.text import read_text
+from planlang_client.files.work import read_work
 from planlang_client.reports.diagnostics import diagnostic_lines
-from planlang_client.sdk import Cost, Diagnostic, Order, Result, Table, Work, Worker
-from planlang_client.sdk import _wire as wire
 from planlang_client.testing._script import Answers, Question, Script
 from planlang_interpreter.scripted.play import play
 from planlang_proto.errors import ServiceError

@@ -8,14 +8,14 @@ from typing import Any, Protocol
 
 from planlang.words import words_for
 from planlang_interpreter.execution.memos import Memos
-from planlang_interpreter.execution.record import Entry, Record, is_step
+from planlang_interpreter.execution.record import JournalEntry, Record, is_step
 from planlang_interpreter.sandbox import messages
 from planlang_interpreter.sandbox.process import Sandbox, open_sandbox
 from planlang_interpreter.text import clip
-from planlang_interpreter.words.family import Misuse, Scene, Step
+from planlang_interpreter.words.family import Misuse, RunContext, Step
 from planlang_interpreter.words.registry import trusted_for
-from planlang_interpreter.workers.crew import Crew
 from planlang_interpreter.workers.models import Halted
+from planlang_interpreter.workers.pool import Workers
 from planlang_interpreter.workers.schema import BadSchema
 from planlang_proto.amounts import amount_text
 
@@ -34,35 +34,35 @@ class PlanFailed(Exception):
         self.message, self.line, self.at_limit = message, line, at_limit
 
 
-class Chronicle(Protocol):
+class RunLog(Protocol):
     """Where an execution writes. `once` names an event, so that a resume doesn't repeat it."""
 
-    def append(self, entry: Entry) -> None: ...
+    def append(self, entry: JournalEntry) -> None: ...
     def phase(self, title: str, once: str) -> None: ...
     def log(self, message: str, once: str) -> None: ...
 
 
 class Execution:
-    def __init__(self, scene: Scene, crew: Crew, chronicle: Chronicle, record: Record) -> None:
-        self._scene, self._crew, self._chronicle, self._record = scene, crew, chronicle, record
-        self._families = trusted_for(scene.work)
+    def __init__(self, context: RunContext, workers: Workers, run_log: RunLog, record: Record) -> None:
+        self._context, self._workers, self._run_log, self._record = context, workers, run_log, record
+        self._families = trusted_for(context.work)
         self._steps = {name: word for family in self._families for name, word in family.steps.items()}
         self._queries = {name: word for family in self._families for name, word in family.queries.items()}
         self._fingerprints: dict[int, str] = {}
-        self._memos = Memos(chronicle.append)
+        self._memos = Memos(run_log.append)
         self._open: set[asyncio.Task[None]] = set()
         self._halt: Halted | None = None
         self._events = 0
         self._end: asyncio.Future[None] = asyncio.get_running_loop().create_future()
 
-    async def run(self, code: CodeType, journal: Sequence[Entry] = ()) -> None:
+    async def run(self, code: CodeType, journal: Sequence[JournalEntry] = ()) -> None:
         """Leaves the result in the record, or raises `PlanFailed`, `Halted` or `SandboxKilled`."""
         async with open_sandbox(self._start(code)) as sandbox:
             # The plan sees what it saw before, in the same order, ahead of anything new.
             self._memos.restore(entry for entry in journal if not is_step(entry))
             for entry in filter(is_step, journal):
                 self._fingerprints[entry["step"]] = entry["fingerprint"]
-                self._crew.count_earlier(entry["workers"])
+                self._workers.count_earlier(entry["workers"])
                 self._deliver(sandbox, entry)
             listener = asyncio.create_task(self._listen(sandbox))
             listener.add_done_callback(self._listener_ended)
@@ -75,16 +75,16 @@ class Execution:
                 await asyncio.wait(tasks)
 
     def _start(self, code: CodeType) -> messages.Start:
-        scene = self._scene
-        values = {name: value for family in self._families for name, value in family.values(scene).items()}
-        words = words_for(scene.work.kind if scene.work else None)
+        context = self._context
+        values = {name: value for family in self._families for name, value in family.values(context).items()}
+        words = words_for(context.work.kind if context.work else None)
         return {
             "code": marshal.dumps(code).hex(),
             "functions": [word.name for word in words if word.name not in values],
             "values": values,
-            "budget": amount_text(scene.budget),
-            "memory_mb": scene.settings.limits.plan_memory_mb,
-            "cpu_seconds": scene.settings.limits.plan_cpu_seconds,
+            "budget": amount_text(context.budget),
+            "memory_mb": context.settings.limits.plan_memory_mb,
+            "cpu_seconds": context.settings.limits.plan_cpu_seconds,
         }
 
     async def _listen(self, sandbox: Sandbox) -> None:
@@ -99,18 +99,18 @@ class Execution:
                         self._emit(word, text)
                     case [messages.NOTE, word, arguments]:
                         self._record.add_note(word, arguments)
-                    case [messages.SLIP, text, line, phase]:
-                        self._record.add_slip(text, line, phase)
+                    case [messages.THUNK_ERROR, text, line, phase]:
+                        self._record.add_thunk_error(text, line, phase)
                     case [messages.RESULT, result]:
                         return self._record.end(result)
                     case [messages.CRASH | messages.LIMIT as kind, text, line]:
                         raise PlanFailed(text, line, at_limit=kind == messages.LIMIT)
-                    case [messages.ASTRAY]:
+                    case [messages.DIVERGED]:
                         raise PlanFailed(_DIVERGED, 0)
 
     def _answer(self, sandbox: Sandbox, word: str, arguments: dict[str, Any]) -> None:
         try:
-            sandbox.send(messages.ANSWER, self._queries[word](self._scene, **arguments), "")
+            sandbox.send(messages.ANSWER, self._queries[word](self._context, **arguments), "")
         except (Misuse, BadSchema) as error:
             sandbox.send(messages.ANSWER, None, str(error))
 
@@ -118,13 +118,13 @@ class Execution:
         self._events += 1
         once = str(self._events)
         if self._events == MAX_LOG_LINES + 1:
-            self._chronicle.log(
+            self._run_log.log(
                 f"Further log lines and phases are dropped: the limit is {MAX_LOG_LINES:,}.", once
             )
         elif self._events <= MAX_LOG_LINES and word == "phase":
-            self._chronicle.phase(clip(text, _TITLE_BYTES), once)
+            self._run_log.phase(clip(text, _TITLE_BYTES), once)
         elif self._events <= MAX_LOG_LINES:
-            self._chronicle.log(clip(text, _LOG_LINE_BYTES), once)
+            self._run_log.log(clip(text, _LOG_LINE_BYTES), once)
 
     def _open_step(
         self,
@@ -141,7 +141,14 @@ class Execution:
                 raise PlanFailed(_DIVERGED, line)
             return
         step = Step(
-            word, line, phase, fingerprint, self._scene, self._crew, self._record.keeper, self._memos.once
+            word,
+            line,
+            phase,
+            fingerprint,
+            self._context,
+            self._workers,
+            self._record.recorder,
+            self._memos.once,
         )
         task = asyncio.create_task(self._run_step(sandbox, number, step, arguments))
         self._open.add(task)
@@ -168,10 +175,10 @@ class Execution:
             "notes": step.notes,
         }
         # It enters the kernel's stream ahead of any call that depends on it, so there is no need to wait.
-        self._chronicle.append(entry)
+        self._run_log.append(entry)
         self._deliver(sandbox, entry)
 
-    def _deliver(self, sandbox: Sandbox, entry: Entry) -> None:
+    def _deliver(self, sandbox: Sandbox, entry: JournalEntry) -> None:
         self._record.add_step(entry)
         outcome = entry["value"], entry["error"], entry["price"], len(entry["failures"])
         sandbox.send(messages.OUTCOME, entry["step"], *outcome)

@@ -6,16 +6,16 @@ import json
 from collections.abc import Awaitable, Callable, Iterable
 from typing import Any
 
-from planlang_interpreter.execution.record import Entry
+from planlang_interpreter.execution.record import JournalEntry
 
 
 class Memos:
-    def __init__(self, append: Callable[[Entry], None]) -> None:
+    def __init__(self, append: Callable[[JournalEntry], None]) -> None:
         self._append = append
         self._values: dict[str, Any] = {}
         self._locks: dict[str, asyncio.Lock] = {}
 
-    def restore(self, entries: Iterable[Entry]) -> None:
+    def restore(self, entries: Iterable[JournalEntry]) -> None:
         self._values |= {entry["memo"]: entry["value"] for entry in entries}
 
     async def once(self, asked: object, make: Callable[[], Awaitable[Any]]) -> Any:

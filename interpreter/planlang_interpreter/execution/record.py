@@ -4,35 +4,38 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from planlang.work import Folder, Table
-from planlang_interpreter.words.family import Scene
+from planlang_interpreter.words.family import RunContext
 from planlang_interpreter.words.registry import trusted_for
+from planlang_proto import limits
 
-Entry = dict[str, Any]
+JournalEntry = dict[str, Any]
 """What the journal stores: a step that has ended, or a memo."""
 
 K = TypeVar("K")
 
 
-def is_step(entry: Entry) -> bool:
+def is_step(entry: JournalEntry) -> bool:
     return "step" in entry
 
 
 class Record:
-    def __init__(self, scene: Scene) -> None:
-        self._scene = scene
-        self._keepers = [family.keeper(scene) for family in trusted_for(scene.work) if family.keeper]
+    def __init__(self, context: RunContext) -> None:
+        self._context = context
+        self._recorders = [
+            family.recorder(context) for family in trusted_for(context.work) if family.recorder
+        ]
         self._listeners: dict[str, Callable[..., None]] = {}
-        for keeper in self._keepers:
-            self._listeners |= keeper.notes()
+        for recorder in self._recorders:
+            self._listeners |= recorder.notes()
         self._failures: list[dict[str, Any]] = []
         self._answers: list[dict[str, Any]] = []
         self._result: Any = None
         self._ended = False
 
-    def keeper(self, kind: type[K]) -> K:
-        return next(keeper for keeper in self._keepers if isinstance(keeper, kind))
+    def recorder(self, kind: type[K]) -> K:
+        return next(recorder for recorder in self._recorders if isinstance(recorder, kind))
 
-    def add_step(self, entry: Entry) -> None:
+    def add_step(self, entry: JournalEntry) -> None:
         self._failures += entry["failures"]
         for name, arguments in entry["notes"]:
             self.add_note(name, arguments)
@@ -43,7 +46,7 @@ class Record:
     def add_note(self, name: str, arguments: dict[str, Any]) -> None:
         self._listeners[name](**arguments)
 
-    def add_slip(self, message: str, line: int, phase: str) -> None:
+    def add_thunk_error(self, message: str, line: int, phase: str) -> None:
         about = {"worker": None, "word": "", "label": "", "phase": phase, "line": line}
         self._failures.append({**about, "reason": "plan_error", "message": message})
 
@@ -65,16 +68,20 @@ class Record:
             "overflow": [],
             "patch": "",
         }
-        for keeper in self._keepers:
-            outcome |= keeper.summary(self._result, self._ended)
+        for recorder in self._recorders:
+            outcome |= recorder.summary(self._result, self._ended)
         untracked = {"state": "untracked", "answered": 0, "failed": [], "unread": []}
-        inputs = {"total": count_inputs(self._scene), "skipped": self._scene.skipped}
+        inputs = {"total": count_inputs(self._context), "skipped": self._context.skipped}
         outcome["coverage"] = inputs | outcome.get("coverage", untracked)
         return outcome if self._ended else outcome | {"answers": self._answers}
 
 
-def count_inputs(scene: Scene) -> int:
-    work = scene.work
+def worker_limit(context: RunContext) -> int:
+    return limits.worker_limit(context.settings.limits.max_agents, count_inputs(context))
+
+
+def count_inputs(context: RunContext) -> int:
+    work = context.work
     return len(work.paths) if isinstance(work, Folder) else len(work.rows) if isinstance(work, Table) else 0
 
 

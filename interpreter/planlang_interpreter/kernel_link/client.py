@@ -9,7 +9,7 @@ from typing import Any
 import grpc
 
 from planlang.work import Folder, Original, Table, Work
-from planlang_interpreter.workers.habits import History
+from planlang_interpreter.rehearsal.model_stats import ModelHistory
 from planlang_interpreter.workers.observations import Observed
 from planlang_proto.amounts import amount_text
 from planlang_proto.dialing import with_token
@@ -67,21 +67,21 @@ class Kernel:
             self._last_work = work_id, *work_of(stored)
         return self._last_work[1:]
 
-    async def history(self, model: Model, words: Iterable[str]) -> History:
+    async def history(self, model: Model, words: Iterable[str]) -> ModelHistory:
         request = pb.LoadObservationsRequest(
             endpoint_identity=model.endpoint_identity, model=model.name, kinds=words, most=_RECENT_WORKERS
         )
         by_word: dict[str, list[Observed]] = {}
         for observation in (await self.stub.LoadObservations(request)).observations:
             by_word.setdefault(observation.kind, []).append(Observed.from_json(observation.json))
-        return History(by_word)
+        return ModelHistory(by_word)
 
     async def recall(self, request: pb.RecallRequest, replicate: int) -> list[pb.Recalled]:
         request.replicate = replicate
         return [answer async for response in self.stub.Recall(request) for answer in response.answers]
 
-    async def ledger_worth(self, roles: Iterable[str], replicate: int) -> Decimal:
-        request = pb.AppraiseLedgerRequest(roles=roles, replicate=replicate)
+    async def ledger_worth(self, aliases: Iterable[str], replicate: int) -> Decimal:
+        request = pb.AppraiseLedgerRequest(roles=aliases, replicate=replicate)
         return Decimal((await self.stub.AppraiseLedger(request)).worth)
 
     async def journal(self, run_id: str) -> list[dict[str, Any]]:

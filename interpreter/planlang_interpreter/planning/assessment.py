@@ -5,35 +5,40 @@ import asyncio
 from planlang.checker import Checked, check
 from planlang_interpreter.kernel_link.client import Kernel
 from planlang_interpreter.planning.bounds import cost_message
+from planlang_interpreter.planning.context import check_context
 from planlang_interpreter.planning.floors import floor_problem
-from planlang_interpreter.planning.rehearsal.passes import rehearse
-from planlang_interpreter.planning.scene import context_of
+from planlang_interpreter.rehearsal.passes import rehearse
 from planlang_interpreter.text import sendable
-from planlang_interpreter.words.family import Scene
+from planlang_interpreter.words.family import RunContext
 from planlang_proto.v1.run_pb2 import Diagnostic, Quote, Severity
 
 
-async def check_in_scene(scene: Scene, plan: str) -> Checked:
+async def check_plan(context: RunContext, plan: str) -> Checked:
     """On large work this takes a while, and other runs go on meanwhile."""
-    return await asyncio.to_thread(check, plan, context_of(scene))
+    return await asyncio.to_thread(check, plan, check_context(context))
 
 
 async def assess(
-    kernel: Kernel, scene: Scene, plan: str, replicate: int, replay: bool = False, rehearsed: bool = True
+    kernel: Kernel,
+    context: RunContext,
+    plan: str,
+    replicate: int,
+    replay: bool = False,
+    rehearsed: bool = True,
 ) -> Quote:
     """The quote has an estimate only if the plan was rehearsed, and is fit to run."""
-    checked = await check_in_scene(scene, plan)
+    checked = await check_plan(context, plan)
     quote = Quote(plan=plan, diagnostics=diagnostics_of(checked))
     if not checked.ok:
         return quote
     if checked.cost:
         quote.cost.CopyFrom(cost_message(checked.cost))
-        if problem := await floor_problem(kernel, scene, checked.cost, replicate, replay):
+        if problem := await floor_problem(kernel, context, checked.cost, replicate, replay):
             quote.diagnostics.append(problem)
             return quote
     if not rehearsed:
         return quote
-    estimate, problems = await rehearse(kernel, scene, checked, replicate)
+    estimate, problems = await rehearse(kernel, context, checked, replicate)
     quote.diagnostics.extend(problems)
     if estimate:
         quote.estimate.CopyFrom(estimate)

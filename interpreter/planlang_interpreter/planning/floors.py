@@ -4,9 +4,9 @@ from collections.abc import Callable
 from decimal import Decimal
 
 from planlang.cost import Bounds, Cost
+from planlang_interpreter.execution.record import worker_limit
 from planlang_interpreter.kernel_link.client import Kernel
-from planlang_interpreter.planning.scene import worker_limit
-from planlang_interpreter.words.family import Scene
+from planlang_interpreter.words.family import RunContext
 from planlang_proto.amounts import amount_text
 from planlang_proto.v1.run_pb2 import Diagnostic, Severity
 
@@ -15,26 +15,28 @@ _FEWER = "give each worker more (larger shards or batches), make fewer passes, o
 
 
 async def floor_problem(
-    kernel: Kernel, scene: Scene, cost: Cost, replicate: int, replay: bool
+    kernel: Kernel, context: RunContext, cost: Cost, replicate: int, replay: bool
 ) -> Diagnostic | None:
-    agents, money, limit = cost.total.agents.min, cost.total.money.min, worker_limit(scene)
+    agents, money, limit = cost.total.agents.min, cost.total.money.min, worker_limit(context)
     if agents > limit:
         message = f"the plan starts at least {agents:,} workers, and the limit is {limit:,}"
         advice = f"{_FEWER}. The operator can raise limits.max_agents"
         return _problem(TOO_MANY_WORKERS, cost, lambda bounds: bounds.agents.min, message, advice)
-    if replay or money <= scene.budget:
+    if replay or money <= context.budget:
         return None
     # A model that the plan computes may be any of them.
-    roles = (
-        cost.models if all(role in scene.settings.models for role in cost.models) else scene.settings.models
+    aliases = (
+        cost.models
+        if all(alias in context.settings.models for alias in cost.models)
+        else context.settings.models
     )
-    held = await kernel.ledger_worth(roles, replicate)
-    if money - held <= scene.budget:
+    held = await kernel.ledger_worth(aliases, replicate)
+    if money - held <= context.budget:
         return None
     message = (
-        f"the plan costs at least {amount_text(money)} {scene.settings.unit}"
+        f"the plan costs at least {amount_text(money)} {context.settings.unit}"
         + (f", of which the ledger holds at most {amount_text(held)}" if held else "")
-        + f", and the budget is {amount_text(scene.budget)}"
+        + f", and the budget is {amount_text(context.budget)}"
     )
     advice = f"{_FEWER}. Or run it with a larger budget"
     return _problem(OVER_BUDGET, cost, lambda bounds: bounds.money.min, message, advice)

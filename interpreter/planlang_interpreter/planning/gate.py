@@ -4,8 +4,8 @@ from decimal import Decimal
 
 from planlang_interpreter.planning.assessment import errors_of
 from planlang_interpreter.planning.floors import OVER_BUDGET, TOO_MANY_WORKERS
-from planlang_interpreter.planning.rehearsal.mishaps import REHEARSAL_INCOMPLETE, REHEARSAL_LIMIT
-from planlang_interpreter.words.family import Scene
+from planlang_interpreter.rehearsal.errors import REHEARSAL_INCOMPLETE, REHEARSAL_LIMIT
+from planlang_interpreter.words.family import RunContext
 from planlang_proto.amounts import amount_text
 from planlang_proto.v1.kernel_pb2 import Stop
 from planlang_proto.v1.run_pb2 import PlanOrigin, Quote, RunStatus, StopReason
@@ -17,12 +17,12 @@ _REASONS = {
 }
 
 
-def automatic_limit(scene: Scene) -> Decimal:
-    policy = scene.settings.policy
-    return min(Decimal(policy.auto_approve_amount), Decimal(policy.auto_approve_share) * scene.budget)
+def automatic_limit(context: RunContext) -> Decimal:
+    policy = context.settings.policy
+    return min(Decimal(policy.auto_approve_amount), Decimal(policy.auto_approve_share) * context.budget)
 
 
-def refusal(quote: Quote, scene: Scene, spent: Decimal) -> Stop | None:
+def refusal(quote: Quote, context: RunContext, spent: Decimal) -> Stop | None:
     """`spent` is what the lead has cost."""
     refused = RunStatus.RUN_STATUS_REFUSED
     if errors := errors_of(quote):
@@ -36,20 +36,22 @@ def refusal(quote: Quote, scene: Scene, spent: Decimal) -> Stop | None:
     if quote.origin == PlanOrigin.PLAN_ORIGIN_LEAD and not quote.estimate.agents:
         message = "the plan starts no worker, so it can't do the job"
         return Stop(status=refused, reason=StopReason.STOP_REASON_PLAN_ERROR, message=message)
-    if spent + Decimal(quote.estimate.to_pay) > scene.budget:
-        message = f"{_cost(quote, scene, spent)}, which is above the budget of {amount_text(scene.budget)}"
+    if spent + Decimal(quote.estimate.to_pay) > context.budget:
+        message = (
+            f"{_cost(quote, context, spent)}, which is above the budget of {amount_text(context.budget)}"
+        )
         return Stop(status=refused, reason=StopReason.STOP_REASON_MAX_COST, message=message)
     return None
 
 
-def hold(quote: Quote, scene: Scene, spent: Decimal) -> Stop | None:
+def hold(quote: Quote, context: RunContext, spent: Decimal) -> Stop | None:
     """For a run that no person has approved."""
-    limit, to_pay = automatic_limit(scene), Decimal(quote.estimate.to_pay)
+    limit, to_pay = automatic_limit(context), Decimal(quote.estimate.to_pay)
     if _cut_short(quote):
         ceiling = quote.estimate.ceiling
         if ceiling and spent + Decimal(ceiling) <= limit:
             return None
-        most = f"may cost {ceiling} {scene.settings.unit}" if ceiling else "has no ceiling"
+        most = f"may cost {ceiling} {context.settings.unit}" if ceiling else "has no ceiling"
         message = (
             f"the rehearsal did not reach the plan's end, and the plan {most}{_lead(spent)}, "
             f"so it may go above the automatic limit of {amount_text(limit)}"
@@ -57,7 +59,7 @@ def hold(quote: Quote, scene: Scene, spent: Decimal) -> Stop | None:
         return Stop(status=RunStatus.RUN_STATUS_HELD, message=message)
     if not to_pay or spent + to_pay <= limit:
         return None
-    message = f"{_cost(quote, scene, spent)}, which is above the automatic limit of {amount_text(limit)}"
+    message = f"{_cost(quote, context, spent)}, which is above the automatic limit of {amount_text(limit)}"
     return Stop(status=RunStatus.RUN_STATUS_HELD, message=message)
 
 
@@ -67,21 +69,21 @@ def least_needed(quote: Quote, spent: Decimal) -> Decimal:
     return spent + to_pay if to_pay else Decimal(0)
 
 
-def most_needed(quote: Quote, scene: Scene, spent: Decimal) -> Decimal:
+def most_needed(quote: Quote, context: RunContext, spent: Decimal) -> Decimal:
     """A planner's run gets no more than this, so that its others have room.
 
     Twice the ceiling leaves room for attempts that are lost and sent again.
     """
-    limit, ceiling = automatic_limit(scene), quote.estimate.ceiling
+    limit, ceiling = automatic_limit(context), quote.estimate.ceiling
     return min(limit, spent + 2 * Decimal(ceiling)) if ceiling else limit
 
 
-def hold_for_planner(least: Decimal, headroom: Decimal, scene: Scene) -> Stop | None:
+def hold_for_planner(least: Decimal, headroom: Decimal, context: RunContext) -> Stop | None:
     if least <= headroom:
         return None
     message = (
-        f"the run needs {amount_text(least)} {scene.settings.unit}, and this planner's other runs leave "
-        f"{amount_text(headroom)} of the {scene.settings.policy.auto_approve_amount} "
+        f"the run needs {amount_text(least)} {context.settings.unit}, and this planner's other runs leave "
+        f"{amount_text(headroom)} of the {context.settings.policy.auto_approve_amount} "
         "that they may spend in a day without approval"
     )
     return Stop(status=RunStatus.RUN_STATUS_HELD, message=message)
@@ -91,8 +93,8 @@ def _cut_short(quote: Quote) -> bool:
     return any(found.code == REHEARSAL_INCOMPLETE for found in quote.diagnostics)
 
 
-def _cost(quote: Quote, scene: Scene, spent: Decimal) -> str:
-    return f"the plan is expected to cost {quote.estimate.to_pay} {scene.settings.unit}{_lead(spent)}"
+def _cost(quote: Quote, context: RunContext, spent: Decimal) -> str:
+    return f"the plan is expected to cost {quote.estimate.to_pay} {context.settings.unit}{_lead(spent)}"
 
 
 def _lead(spent: Decimal) -> str:

@@ -5,12 +5,12 @@ from collections.abc import Awaitable, Callable
 
 from planlang.sheet import language_sheet
 from planlang_interpreter.planning.assessment import errors_of
+from planlang_interpreter.planning.context import check_context
 from planlang_interpreter.planning.gate import refusal
-from planlang_interpreter.planning.scene import context_of
+from planlang_interpreter.rehearsal.stand_in import StandIn
 from planlang_interpreter.text import clip, prompt
-from planlang_interpreter.words.family import Scene
+from planlang_interpreter.words.family import RunContext
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message
-from planlang_interpreter.workers.stand_in import StandIn
 from planlang_proto.v1.run_pb2 import Quote, StopReason
 
 MAX_REPAIRS = 2
@@ -19,10 +19,14 @@ _LISTED_PROBLEMS = 30
 
 
 async def write_plan(
-    conversation: Conversation, scene: Scene, job: str, facts: str, assess: Callable[[str], Awaitable[Quote]]
+    conversation: Conversation,
+    context: RunContext,
+    job: str,
+    facts: str,
+    assess: Callable[[str], Awaitable[Quote]],
 ) -> tuple[Quote, str]:
     """The lead's last plan and, if that is still not acceptable, why."""
-    sheet = language_sheet(scene.work.kind if scene.work else None, context_of(scene))
+    sheet = language_sheet(context.work.kind if context.work else None, check_context(context))
     messages = [
         message("system", prompt(__package__, "lead", sheet=sheet)),
         message("user", prompt(__package__, "lead_task", job=job, facts=facts)),
@@ -35,7 +39,7 @@ async def write_plan(
             problems = [f"{reply.defect}. Write a shorter plan"]
         else:
             quote = await assess(plan_in(reply.text))
-            problems = _problems(quote, scene, conversation)
+            problems = _problems(quote, context, conversation)
             if not problems:
                 return quote, ""
         listed = "\n".join(f"- {clip(problem, 600)}" for problem in problems[:_LISTED_PROBLEMS])
@@ -54,9 +58,9 @@ def plan_in(reply: str) -> str:
     return whole[-1] if whole else max(blocks, key=len, default=reply.strip() + "\n")
 
 
-def _problems(quote: Quote, scene: Scene, conversation: Conversation) -> list[str]:
+def _problems(quote: Quote, context: RunContext, conversation: Conversation) -> list[str]:
     # The lead's full price, not what was paid for it: a repeat must ask the same questions.
-    refused = refusal(quote, scene, conversation.price)
+    refused = refusal(quote, context, conversation.price)
     if not refused:
         return []
     listed = [

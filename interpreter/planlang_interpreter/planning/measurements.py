@@ -1,4 +1,4 @@
-"""What each role's model was measured to do on a benchmark. The kernel keeps it as an observation."""
+"""What each alias's model was measured to do on a benchmark. The kernel keeps it as an observation."""
 
 import json
 
@@ -11,35 +11,35 @@ from planlang_proto.v1.settings_pb2 import Model, Settings
 _LONGEST = 500
 
 
-async def put_measurement(kernel: Kernel, role: str, text: str) -> None:
+async def put_measurement(kernel: Kernel, alias: str, text: str) -> None:
     models = (await kernel.settings()).models
-    if role not in models:
-        raise invalid("NO_SUCH_ROLE", f"no model is configured for the role {role[:60]!r}")
+    if alias not in models:
+        raise invalid("NO_SUCH_ROLE", f"no model is configured for the alias {alias[:60]!r}")
     if len(text) > _LONGEST or not text.isprintable():
         raise invalid("BAD_MEASUREMENT", f"a measurement is one line of at most {_LONGEST} characters")
-    model = models[role]
+    model = models[alias]
     observation = Observation(
         endpoint_identity=model.endpoint_identity,
         model=model.name,
-        kind=_kind(role, model),
+        kind=_kind(alias, model),
         json=json.dumps(text),
     )
     await kernel.stub.StoreObservation(StoreObservationRequest(observation=observation))
 
 
 async def measurements(kernel: Kernel, settings: Settings) -> dict[str, str]:
-    """The newest, by role."""
+    """The newest, by alias."""
     measured = {}
-    for role, model in sorted(settings.models.items()):
+    for alias, model in sorted(settings.models.items()):
         request = LoadObservationsRequest(
-            endpoint_identity=model.endpoint_identity, model=model.name, kinds=[_kind(role, model)], most=1
+            endpoint_identity=model.endpoint_identity, model=model.name, kinds=[_kind(alias, model)], most=1
         )
         for observation in (await kernel.stub.LoadObservations(request)).observations:
             if text := json.loads(observation.json):
-                measured[role] = text
+                measured[alias] = text
     return measured
 
 
-def _kind(role: str, model: Model) -> str:
+def _kind(alias: str, model: Model) -> str:
     """Parameters count, since a model with thinking on is another model."""
-    return f"measured {role} {mark(model.params_json)}"
+    return f"measured {alias} {mark(model.params_json)}"

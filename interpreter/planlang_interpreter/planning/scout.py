@@ -9,11 +9,11 @@ from pathlib import PurePosixPath
 from planlang.prices import NOMINAL_INPUT_TOKENS, NOMINAL_OUTPUT_TOKENS
 from planlang.work import Folder, Table
 from planlang.work.tokens import size_of, tokens_in
+from planlang_interpreter.execution.record import worker_limit
 from planlang_interpreter.kernel_link.client import Kernel
 from planlang_interpreter.planning.measurements import measurements
-from planlang_interpreter.planning.scene import worker_limit
 from planlang_interpreter.text import clip
-from planlang_interpreter.words.family import Scene
+from planlang_interpreter.words.family import RunContext
 from planlang_interpreter.words.files.reading import shards
 from planlang_proto.amounts import amount_text, call_price
 from planlang_proto.v1.settings_pb2 import Model
@@ -23,20 +23,20 @@ _LISTED = 6
 _LISTED_COLUMNS = 40
 
 
-async def fact_sheet(kernel: Kernel, scene: Scene) -> str:
+async def fact_sheet(kernel: Kernel, context: RunContext) -> str:
     # What is measured is the finding of bugs, which only a folder can hold.
-    measured = await measurements(kernel, scene.settings) if isinstance(scene.work, Folder) else {}
-    said = [f"Measured of `{role}`: {text}" for role, text in measured.items()]
-    return "\n".join([*_work(scene), *_models(scene), *said, *_limits(scene)])
+    measured = await measurements(kernel, context.settings) if isinstance(context.work, Folder) else {}
+    said = [f"Measured of `{alias}`: {text}" for alias, text in measured.items()]
+    return "\n".join([*_work(context), *_models(context), *said, *_limits(context)])
 
 
-def _work(scene: Scene) -> Iterator[str]:
-    if isinstance(scene.work, Folder):
-        yield from _folder(scene.work)
-        if scene.settings.models:
-            yield from _shards(scene, scene.work)
-    elif isinstance(scene.work, Table):
-        yield from _table(scene.work)
+def _work(context: RunContext) -> Iterator[str]:
+    if isinstance(context.work, Folder):
+        yield from _folder(context.work)
+        if context.settings.models:
+            yield from _shards(context, context.work)
+    elif isinstance(context.work, Table):
+        yield from _table(context.work)
     else:
         yield "Work: none."
 
@@ -60,12 +60,12 @@ def _folder(folder: Folder) -> Iterator[str]:
         yield f"{title}, in tokens: {listed}"
 
 
-def _shards(scene: Scene, folder: Folder) -> Iterator[str]:
-    model = scene.model("worker")
+def _shards(context: RunContext, folder: Folder) -> Iterator[str]:
+    model = context.model("worker")
     total = tokens_in(sum(map(folder.size, folder.paths)))
     yield "One scan of every shard by `worker`:"
     for size in _SHARD_SIZES:
-        count = len(shards(scene, size, stable=True))
+        count = len(shards(context, size, stable=True))
         cost = count * call_price(model, total // max(count, 1) + 1000, NOMINAL_OUTPUT_TOKENS)
         yield f"- shards({size}): {count:,} shard{'s' * (count != 1)}, costs about {_rounded(cost)}"
 
@@ -78,12 +78,12 @@ def _table(table: Table) -> Iterator[str]:
         yield f"- {_quoted(column)}: {len(set(cells)):,} different values, about {mean:,} tokens each"
 
 
-def _models(scene: Scene) -> Iterator[str]:
-    roles: dict[str, list[str]] = {}
-    for role, model in sorted(scene.settings.models.items()):
-        roles.setdefault(_describe(model), []).append(role)
-    yield f"Models, with prices in {scene.settings.unit}:" if roles else "Models: none is configured."
-    for description, names in roles.items():
+def _models(context: RunContext) -> Iterator[str]:
+    aliases: dict[str, list[str]] = {}
+    for alias, model in sorted(context.settings.models.items()):
+        aliases.setdefault(_describe(model), []).append(alias)
+    yield f"Models, with prices in {context.settings.unit}:" if aliases else "Models: none is configured."
+    for description, names in aliases.items():
         yield f"- {', '.join(names)}: {description}"
 
 
@@ -100,11 +100,11 @@ def _describe(model: Model) -> str:
     return f"{model.name}; {price}{context}; answers of up to {model.max_output_tokens:,} tokens"
 
 
-def _limits(scene: Scene) -> Iterator[str]:
-    yield f"Budget: {amount_text(scene.budget)} {scene.settings.unit}."
-    yield f"At most {worker_limit(scene):,} workers."
-    if scene.args:
-        yield f"args: {clip(json.dumps(scene.args, sort_keys=True), 1000)}"
+def _limits(context: RunContext) -> Iterator[str]:
+    yield f"Budget: {amount_text(context.budget)} {context.settings.unit}."
+    yield f"At most {worker_limit(context):,} workers."
+    if context.args:
+        yield f"args: {clip(json.dumps(context.args, sort_keys=True), 1000)}"
 
 
 def _rounded(amount: Decimal) -> str:

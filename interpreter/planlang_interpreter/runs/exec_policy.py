@@ -3,7 +3,7 @@
 import asyncio
 from dataclasses import dataclass
 
-from planlang_interpreter.foreign.confinement import missing_protections
+from planlang_interpreter.exec.confinement import missing_protections
 from planlang_proto.errors import invalid, not_now
 from planlang_proto.v1.run_pb2 import Order
 

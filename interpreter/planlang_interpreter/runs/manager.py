@@ -1,14 +1,14 @@
-"""Starting and reopening runs, and knowing which ones this interpreter is conducting."""
+"""Starting and reopening runs, and knowing which ones this interpreter is driving."""
 
 import asyncio
 import json
 
-from planlang_interpreter.execution.record import Record, is_step
+from planlang_interpreter.execution.record import Record, is_step, worker_limit
 from planlang_interpreter.kernel_link.client import Kernel
-from planlang_interpreter.kernel_link.drive import Drive
+from planlang_interpreter.kernel_link.run_stream import RunStream
+from planlang_interpreter.planning.context import load_context
 from planlang_interpreter.planning.gate import automatic_limit
-from planlang_interpreter.planning.scene import load_scene, worker_limit
-from planlang_interpreter.runs.conductor import Conductor, has_started
+from planlang_interpreter.runs.driver import RunDriver, has_started
 from planlang_interpreter.runs.exec_policy import ExecPolicy
 from planlang_interpreter.runs.permissions import planner_of
 from planlang_proto.access import Caller
@@ -26,10 +26,10 @@ _NOT_RESUMABLE = {
 }
 
 
-class Runs:
+class RunManager:
     def __init__(self, kernel: Kernel, exec_policy: ExecPolicy) -> None:
         self._kernel, self._exec_policy = kernel, exec_policy
-        self._conducting: set[asyncio.Task[None]] = set()
+        self._driving: set[asyncio.Task[None]] = set()
 
     async def submit(self, request: api.SubmitRequest, caller: Caller, plan_only: bool = False) -> Run:
         order = request.order
@@ -38,27 +38,27 @@ class Runs:
         if order.replicate < 0:
             raise invalid("BAD_REPLICATE", "the replicate must be 0 or more")
         await self._exec_policy.admit(order)
-        scene = await load_scene(self._kernel, order, await self._kernel.settings())
-        order.budget = amount_text(scene.budget)
+        context = await load_context(self._kernel, order, await self._kernel.settings())
+        order.budget = amount_text(context.budget)
         planner = planner_of(caller)
         if planner and not order.plan:
             # Plans are kept by project, and a planner must not read or replace those of others.
             order.project = f"{planner}:{order.project or order.work_id}"
         if request.allow:
-            allowance = min(parse_amount(request.allow, "the allowance"), scene.budget)
+            allowance = min(parse_amount(request.allow, "the allowance"), context.budget)
         else:
-            allowance = scene.budget if request.approve else automatic_limit(scene)
+            allowance = context.budget if request.approve else automatic_limit(context)
         create = pb.Create(
             order=order,
             allowance=amount_text(allowance),
             approved=request.approve or bool(request.allow),
-            max_agents=worker_limit(scene),
+            max_agents=worker_limit(context),
             idempotency_key=request.idempotency_key,
             submitter=caller.name,
             by_planner=planner is not None,
             plan_only=plan_only,
         )
-        return await self._conduct(pb.Command(create=create))
+        return await self._drive(pb.Command(create=create))
 
     async def approve(self, request: api.ApproveRequest) -> Run:
         run = await self._kernel.run(request.run_id)
@@ -92,7 +92,7 @@ class Runs:
         )
         return await self._reopen(run, reopen)
 
-    async def revive(self, run: Run) -> None:
+    async def resume_unasked(self, run: Run) -> None:
         reopen = pb.Reopen(run_id=run.id, expected_status=RunStatus.RUN_STATUS_INTERRUPTED, revival=True)
         await self._reopen(await self._kernel.run(run.id), reopen)
 
@@ -101,32 +101,32 @@ class Runs:
         if stored := (await self._kernel.stub.LoadOutcome(pb.LoadOutcomeRequest(run_id=run.id))).outcome_json:
             return stored
         # It is under way, or was cut short. The journal has every answer so far.
-        record = Record(await load_scene(self._kernel, run.order, run.settings))
+        record = Record(await load_context(self._kernel, run.order, run.settings))
         for entry in filter(is_step, await self._kernel.journal(run.id)):
             record.add_step(entry)
         return json.dumps(record.outcome())
 
     async def wait_until_idle(self) -> None:
-        while self._conducting:
-            await asyncio.wait(self._conducting)
+        while self._driving:
+            await asyncio.wait(self._driving)
 
     async def interrupt_all(self) -> None:
-        for task in self._conducting:
+        for task in self._driving:
             task.cancel()
         await self.wait_until_idle()
 
     async def _reopen(self, run: Run, reopen: pb.Reopen) -> Run:
         await self._exec_policy.admit(run.order)
-        return await self._conduct(pb.Command(reopen=reopen))
+        return await self._drive(pb.Command(reopen=reopen))
 
-    async def _conduct(self, command: pb.Command) -> Run:
+    async def _drive(self, command: pb.Command) -> Run:
         async def start() -> Run:
-            opened, drive = await Drive.open(self._kernel, command)
-            if drive:
-                task = asyncio.create_task(Conductor(self._kernel, drive).conduct())
-                self._conducting.add(task)
-                task.add_done_callback(self._conducting.discard)
+            opened, stream = await RunStream.open(self._kernel, command)
+            if stream:
+                task = asyncio.create_task(RunDriver(self._kernel, stream).drive())
+                self._driving.add(task)
+                task.add_done_callback(self._driving.discard)
             return opened.run
 
-        # A caller that hangs up now must not leave a run that is open and that nobody conducts.
+        # A caller that hangs up now must not leave a run that is open and that nobody drives.
         return await asyncio.shield(start())

@@ -24,7 +24,7 @@ _ON_OWN_RUNS = {"Watch", "GetRun", "ListWorkers", "GetThread", "GetResult", "Can
 
 def planner_of(caller: Caller) -> str | None:
     """The name to which a caller's view of the runs is confined, if there is one."""
-    return None if caller.role == "operator" else caller.name
+    return None if caller.rights == "operator" else caller.name
 
 
 async def admit(kernel: Kernel, caller: Caller, method: str, request: Any) -> None:

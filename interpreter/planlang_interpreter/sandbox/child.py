@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping
 from decimal import Decimal
 from typing import Any, NoReturn
 
-from planlang.runtime import StepLimit, restricted_globals
+from planlang.runtime import LoopLimit, restricted_globals
 from planlang_interpreter.sandbox.confinement import confine, restart_cpu_timer
 from planlang_interpreter.sandbox.hash_order import fix_hash_of_none
 from planlang_interpreter.sandbox.messages import CRASH, LIMIT, RESULT, Start
@@ -47,7 +47,7 @@ def run_child(functions: Mapping[str, Callable[..., Any]]) -> NoReturn:
     except MemoryError as error:
         del spare
         pipes.send_last(LIMIT, f"the plan used more than {start['memory_mb']} MB of memory", line_of(error))
-    except StepLimit as error:
+    except LoopLimit as error:
         pipes.send_last(LIMIT, f"the plan's loops took more than {MAX_LOOP_STEPS:,} steps", line_of(error))
     except LimitReached as error:
         pipes.send_last(LIMIT, str(error), line_of(error))

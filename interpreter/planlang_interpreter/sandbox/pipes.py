@@ -7,7 +7,7 @@ from collections import deque
 from hashlib import blake2b
 from typing import Any, NoReturn
 
-from planlang_interpreter.sandbox.messages import ANSWER, MAX_LINE_BYTES, QUERY, STEP, Message
+from planlang_interpreter.sandbox.messages import ANSWER, MAX_LINE_BYTES, QUERY, STEP, PipeMessage
 from planlang_interpreter.sandbox.values import to_json
 
 _FLUSH_AT_BYTES = 64 * 1024
@@ -21,7 +21,7 @@ class Pipes:
     def __init__(self) -> None:
         self._outbox: list[str] = []
         self._outbox_size = 0
-        self._outcomes: deque[Message] = deque()
+        self._outcomes: deque[PipeMessage] = deque()
 
     def read_line(self) -> Any:
         line = sys.stdin.buffer.readline()
@@ -51,7 +51,7 @@ class Pipes:
         self._flush()
         os._exit(0)
 
-    def next_outcome(self) -> Message:
+    def next_outcome(self) -> PipeMessage:
         if not self._outcomes:
             self._flush()
             self._outcomes.extend(self.read_line())

@@ -8,7 +8,7 @@ import sys
 from collections.abc import AsyncIterator
 
 from planlang_interpreter.sandbox.confinement import TOTAL_CPU_FACTOR, confine
-from planlang_interpreter.sandbox.messages import LIMIT, MAX_LINE_BYTES, Message, Start
+from planlang_interpreter.sandbox.messages import LIMIT, MAX_LINE_BYTES, PipeMessage, Start
 
 _PROGRAM = "planlang_interpreter.plan_process"
 
@@ -22,7 +22,7 @@ class Sandbox:
         assert process.stdin and process.stdout
         self._process, self._stdin, self._stdout = process, process.stdin, process.stdout
         self._start = start
-        self._outbox: list[Message] = []
+        self._outbox: list[PipeMessage] = []
         self._write(start)
 
     def send(self, *message: object) -> None:
@@ -30,10 +30,10 @@ class Sandbox:
             asyncio.get_running_loop().call_soon(self._flush)
         self._outbox.append(list(message))
 
-    async def receive(self) -> list[Message]:
+    async def receive(self) -> list[PipeMessage]:
         line = await self._stdout.readline()
         if line.endswith(b"\n"):
-            messages: list[Message] = json.loads(line)
+            messages: list[PipeMessage] = json.loads(line)
             return messages
         return [[LIMIT, self._limit_behind(await self._process.wait()), 0]]
 

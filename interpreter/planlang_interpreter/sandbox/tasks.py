@@ -15,7 +15,7 @@ from typing import Any, cast
 from greenlet import getcurrent, greenlet
 
 from planlang.runtime import PLAN_FILENAME
-from planlang_interpreter.sandbox.messages import ASTRAY, NOTE, SLIP
+from planlang_interpreter.sandbox.messages import DIVERGED, NOTE, THUNK_ERROR
 from planlang_interpreter.sandbox.pipes import LimitReached, Pipes
 
 MAX_TASKS = 1_000_000
@@ -90,7 +90,9 @@ class Task(greenlet):
         except MemoryError:
             raise
         except Exception as error:
-            self._scheduler.pipes.send(SLIP, describe(error), line_of(error) or self._fork_line, self.phase)
+            self._scheduler.pipes.send(
+                THUNK_ERROR, describe(error), line_of(error) or self._fork_line, self.phase
+            )
             self.failures += 1
         fork.failures += self.failures
         fork.spent += fork.budget - self.budget
@@ -131,7 +133,7 @@ class Scheduler:
             else:
                 _, step, *outcome = self.pipes.next_outcome()
                 if step not in self._waiting:
-                    self.pipes.send_last(ASTRAY)
+                    self.pipes.send_last(DIVERGED)
                 self._on_outcome()
                 self._waiting.pop(step).switch(outcome)
 

@@ -7,7 +7,7 @@ from decimal import Decimal
 from typing import Any
 
 from planlang.work.tokens import size_of, tokens_in
-from planlang_interpreter.words.family import Scene
+from planlang_interpreter.words.family import RunContext
 from planlang_interpreter.workers.conversation import schema_request
 from planlang_interpreter.workers.models import Call, Halted, Reply, Reuse
 from planlang_interpreter.workers.schema import Schema
@@ -42,8 +42,8 @@ class Said:
 
 
 class ScriptedModels:
-    def __init__(self, scene: Scene, script: Callable[[Asked], Said]) -> None:
-        self._scene, self._script = scene, script
+    def __init__(self, context: RunContext, script: Callable[[Asked], Said]) -> None:
+        self._context, self._script = context, script
         # As in the ledger, the same question has one answer, which is paid for once.
         self._answered: dict[bytes, Reply] = {}
         self.spent = Decimal(0)
@@ -65,7 +65,7 @@ class ScriptedModels:
             return self._answered[key]
         asked = _asked(call)
         said = self._each_item(asked) if call.worker.word == "ask_each" else self._script(asked)
-        model = self._scene.model(call.worker.model)
+        model = self._context.model(call.worker.model)
         if said.failure:
             # It is not paid for, but `budget()` counts it, as in a real run.
             return Reply(call_price(model, 0, 0), failure=said.failure)
@@ -73,8 +73,8 @@ class ScriptedModels:
         size = sum(size_of(part) for message in asked.messages for part in message.parts)
         price = call_price(model, tokens_in(size), tokens_in(size_of(text)))
         self.spent += price
-        if self.spent > self._scene.budget:
-            budget = f"{amount_text(self._scene.budget)} {self._scene.settings.unit}"
+        if self.spent > self._context.budget:
+            budget = f"{amount_text(self._context.budget)} {self._context.settings.unit}"
             raise Halted(Stop(message=f"line {call.worker.line}: the plan went past its budget of {budget}"))
         self._answered[key] = Reply(price, text, tool_calls=[said.tool_call] if said.tool_call else ())
         return self._answered[key]

@@ -8,14 +8,14 @@ from decimal import Decimal
 from planlang.checker import Checked, check
 from planlang.compiler import compile_plan
 from planlang_interpreter.execution.execution import Execution, PlanFailed
-from planlang_interpreter.execution.record import Entry, Record, gaps_in
+from planlang_interpreter.execution.record import JournalEntry, Record, gaps_in, worker_limit
 from planlang_interpreter.kernel_link.client import work_of
 from planlang_interpreter.planning.assessment import diagnostics_of
-from planlang_interpreter.planning.scene import context_of, scene_of, worker_limit
+from planlang_interpreter.planning.context import check_context, context_of
 from planlang_interpreter.runs.exec_policy import ExecPolicy
 from planlang_interpreter.scripted.models import Asked, Said, ScriptedModels
-from planlang_interpreter.workers.crew import Crew
 from planlang_interpreter.workers.models import Halted
+from planlang_interpreter.workers.pool import Workers
 from planlang_proto.v1.run_pb2 import Diagnostic, Order, Worker
 from planlang_proto.v1.settings_pb2 import Settings
 from planlang_proto.v1.work_pb2 import Work
@@ -23,7 +23,7 @@ from planlang_proto.v1.work_pb2 import Work
 
 @dataclass
 class Played:
-    """If the check failed, nothing ran. It serves as the execution's chronicle."""
+    """If the check failed, nothing ran. It serves as the execution's log."""
 
     checked: Checked
     diagnostics: list[Diagnostic]
@@ -36,7 +36,7 @@ class Played:
     phases: list[str] = field(default_factory=list)
     logs: list[str] = field(default_factory=list)
 
-    def append(self, entry: Entry) -> None:
+    def append(self, entry: JournalEntry) -> None:
         """Nothing is resumed, so no journal is kept."""
 
     def phase(self, title: str, once: str) -> None:
@@ -51,14 +51,14 @@ async def play(
 ) -> Played:
     """What the script raises comes out of here."""
     await ExecPolicy(allow_exec=True, allow_unconfined=False).admit(order)
-    scene = scene_of(order, settings, *(work_of(work) if work else (None, [])))
-    checked = check(order.plan, context_of(scene))
+    context = context_of(order, settings, *(work_of(work) if work else (None, [])))
+    checked = check(order.plan, check_context(context))
     played = Played(checked, diagnostics_of(checked))
     if not checked.ok:
         return played
-    models, record = ScriptedModels(scene, script), Record(scene)
+    models, record = ScriptedModels(context, script), Record(context)
     try:
-        execution = Execution(scene, Crew(models, worker_limit(scene)), played, record)
+        execution = Execution(context, Workers(models, worker_limit(context)), played, record)
         await execution.run(compile_plan(checked))
     except (PlanFailed, Halted) as stop:
         played.stopped = str(stop)

@@ -9,10 +9,10 @@ from typing import Any, Protocol, TypeVar
 from planlang.prices import Rates
 from planlang.roles import Role
 from planlang.work import Work
-from planlang_interpreter.foreign.runner import Runner
+from planlang_interpreter.exec.runner import Runner
 from planlang_interpreter.text import clip
 from planlang_interpreter.workers.conversation import WorkerFailed
-from planlang_interpreter.workers.crew import Crew, Job
+from planlang_interpreter.workers.pool import Converse, Workers
 from planlang_proto.names import stop_reason_name
 from planlang_proto.v1.run_pb2 import Worker
 from planlang_proto.v1.settings_pb2 import Model, Settings
@@ -27,7 +27,7 @@ class Misuse(ValueError):
 
 
 @dataclass(frozen=True)
-class Scene:
+class RunContext:
     """All that a plan is run against."""
 
     work: Work | None
@@ -55,13 +55,13 @@ class Scene:
             raise Misuse(f"unknown role {name[:60]!r}: use one of {', '.join(self.roles)}")
         return self.roles[name]
 
-    def model(self, role: str) -> Model:
-        if role not in self.settings.models:
-            raise Misuse(f"unknown model {role!r}: use one of {', '.join(sorted(self.settings.models))}")
-        return self.settings.models[role]
+    def model(self, alias: str) -> Model:
+        if alias not in self.settings.models:
+            raise Misuse(f"unknown model {alias!r}: use one of {', '.join(sorted(self.settings.models))}")
+        return self.settings.models[alias]
 
-    def rates(self, role: str) -> Rates:
-        model = self.model(role)
+    def rates(self, alias: str) -> Rates:
+        model = self.model(alias)
         prices = (model.price_per_call, model.price_per_million_input, model.price_per_million_output)
         per_call, per_input, per_output = (Decimal(price or 0) for price in prices)
         return Rates(per_call, per_input, per_output, model.context_tokens, model.max_output_tokens)
@@ -72,9 +72,9 @@ class Once(Protocol):
         """What `make` gave when this run first asked that, resumes included. Both must be JSON values."""
 
 
-class Keepers(Protocol):
+class Recorders(Protocol):
     def __call__(self, kind: type[T]) -> T:
-        """The run's `Keeper` of that class."""
+        """The run's `Recorder` of that class."""
 
 
 @dataclass
@@ -86,9 +86,9 @@ class Step:
     phase: str
     fingerprint: str
     """A hash of the word and its arguments."""
-    scene: Scene
-    crew: Crew
-    keeper: Keepers
+    context: RunContext
+    workers: Workers
+    recorder: Recorders
     once: Once
     price: Decimal = Decimal(0)
     worker_ids: list[str] = field(default_factory=list)
@@ -102,14 +102,14 @@ class Step:
         return f"{self.word}-{self.fingerprint[:10]}" + (f".{number}" if number else "")
 
     async def worker(
-        self, job: Job[T], model: str, label: str, sample: int = 0, number: int = 0, role: str = ""
+        self, converse: Converse[T], model: str, label: str, sample: int = 0, number: int = 0, role: str = ""
     ) -> T | WorkerFailed:
         """Runs one worker. Its failure is recorded here, so no word and no plan can hide it."""
-        self.scene.model(model)
+        self.context.model(model)
         label, phase = clip(label, _TITLE_BYTES), clip(self.phase, _TITLE_BYTES)
         about: dict[str, Any] = {"word": self.word, "label": label, "phase": phase, "line": self.line}
         worker = Worker(id=self.worker_name(number), model=model, role=role, **about)
-        done = await self.crew.run(worker, sample, job)
+        done = await self.workers.run(worker, sample, converse)
         self.price += done.price
         self.worker_ids.append(done.worker_id)
         if isinstance(failure := done.outcome, WorkerFailed):
@@ -118,7 +118,7 @@ class Step:
         return done.outcome
 
     def note(self, name: str, **arguments: Any) -> None:
-        """Tells the family's `Keeper`, now and again on every resume."""
+        """Tells the family's `Recorder`, now and again on every resume."""
         self.notes.append((name, arguments))
 
 
@@ -131,7 +131,7 @@ async def together(workers: Iterable[Awaitable[T]]) -> list[T]:
     return outcomes  # type: ignore[return-value]
 
 
-class Keeper(Protocol):
+class Recorder(Protocol):
     """Keeps a family's part of a run's record."""
 
     def notes(self) -> Mapping[str, Callable[..., None]]:
@@ -145,9 +145,9 @@ class Keeper(Protocol):
 class Trusted:
     """The interpreter's half of a family."""
 
-    values: Callable[[Scene], dict[str, Any]] = lambda _: {}
+    values: Callable[[RunContext], dict[str, Any]] = lambda _: {}
     steps: Mapping[str, Callable[..., Awaitable[Any]]] = field(default_factory=dict)
     """Each takes a `Step`, then the arguments from the sandbox."""
     queries: Mapping[str, Callable[..., Any]] = field(default_factory=dict)
-    """Each takes the `Scene`, then the arguments. They are not in the journal, so they must be pure."""
-    keeper: Callable[[Scene], Keeper] | None = None
+    """Each takes the `RunContext`, then the arguments. They are not in the journal, so they must be pure."""
+    recorder: Callable[[RunContext], Recorder] | None = None

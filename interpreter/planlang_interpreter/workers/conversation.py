@@ -8,12 +8,12 @@ from functools import lru_cache
 from typing import Any
 
 from planlang.work.tokens import size_of
+from planlang_interpreter.rehearsal.stand_in import StandIn
 from planlang_interpreter.text import clip, prompt, sendable
 from planlang_interpreter.workers.models import Call, Models, Reply
 from planlang_interpreter.workers.observations import Observed, count_entries, mark
 from planlang_interpreter.workers.replies import read_json
 from planlang_interpreter.workers.schema import Schema
-from planlang_interpreter.workers.stand_in import StandIn
 from planlang_proto.v1.kernel_pb2 import About, Question
 from planlang_proto.v1.run_pb2 import ChatMessage, StopReason, Worker
 

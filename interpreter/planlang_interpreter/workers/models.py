@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Protocol
 
-from planlang_interpreter.workers.observations import Usage
-from planlang_interpreter.workers.stand_in import StandIn
+from planlang_interpreter.rehearsal.stand_in import StandIn
+from planlang_interpreter.workers.observations import TokenUsage
 from planlang_proto.v1.kernel_pb2 import Answer, Question, Recalled, RecallRequest, Stop
 from planlang_proto.v1.run_pb2 import ToolCall, Worker
 
@@ -40,7 +40,7 @@ class Reply:
     """Why there is no answer."""
     pretended: bool = False
     """Made up, and so taken as valid: a stand-in can't match every pattern."""
-    usage: Usage | None = None
+    usage: TokenUsage | None = None
     written_off: bool = False
     """There is no answer, yet the call was charged its worst case."""
     tool_calls: Sequence[ToolCall] = ()
@@ -48,7 +48,9 @@ class Reply:
 
     @classmethod
     def of(cls, answer: Answer) -> "Reply":
-        usage = Usage(answer.prompt_bytes, answer.input_tokens, answer.output_tokens, answer.usage_reported)
+        usage = TokenUsage(
+            answer.prompt_bytes, answer.input_tokens, answer.output_tokens, answer.usage_reported
+        )
         said = Decimal(answer.price), answer.text, answer.id, answer.defect
         return cls(*said, usage=usage, tool_calls=answer.tool_calls, echo_json=answer.echo_json)
 

@@ -5,7 +5,7 @@ import json
 from typing import Any, NamedTuple
 
 
-class Usage(NamedTuple):
+class TokenUsage(NamedTuple):
     prompt_bytes: int
     input_tokens: int
     output_tokens: int
@@ -17,7 +17,7 @@ class Observed(NamedTuple):
     """A mark of the schema that was asked for. Empty for text."""
     answers: int
     """With repairs."""
-    usage: Usage | None
+    usage: TokenUsage | None
     """Of the first answer."""
     answer_bytes: int
     entries: int | None
@@ -34,7 +34,7 @@ class Observed(NamedTuple):
     @classmethod
     def from_json(cls, text: str) -> "Observed":
         observed = cls(*json.loads(text))
-        return observed._replace(usage=observed.usage and Usage(*observed.usage))
+        return observed._replace(usage=observed.usage and TokenUsage(*observed.usage))
 
 
 def mark(text: str) -> str:

@@ -8,7 +8,7 @@ from urllib.parse import urlencode, urlsplit
 
 from planlang_kernel.config.network import read_route
 from planlang_kernel.config.providers import PROVIDERS, recognise
-from planlang_kernel.config.table import Table
+from planlang_kernel.config.section import Section
 from planlang_kernel.config.values import ConfigError, EndpointConfig, merged
 
 _KEYS = (
@@ -29,9 +29,9 @@ def read_variable(environ: Mapping[str, str], name: str) -> str:
     return value
 
 
-def read_request_fields(table: Table, key: str) -> str:
+def read_request_fields(section: Section, key: str) -> str:
     """Fields to add to every request, as JSON."""
-    fields = table.table(key)
+    fields = section.section(key)
     for name in _RESERVED_FIELDS:
         if name in fields.values:
             hint = "; use max_output_tokens" if name in _CAP_FIELDS else ""
@@ -39,28 +39,28 @@ def read_request_fields(table: Table, key: str) -> str:
     try:
         return json.dumps(fields.values, sort_keys=True, allow_nan=False, default=float)
     except (TypeError, ValueError):
-        raise table.error(key, "must hold only what JSON can: no dates, inf or nan") from None
+        raise section.error(key, "must hold only what JSON can: no dates, inf or nan") from None
 
 
-def read_endpoint(name: str, table: Table, environ: Mapping[str, str]) -> EndpointConfig | None:
+def read_endpoint(name: str, section: Section, environ: Mapping[str, str]) -> EndpointConfig | None:
     """None for `default`, if nothing gives it a URL."""
-    if "api_key" in table.values:
-        raise table.error("api_key", "can't be in the file: name the key's variable in api_key_env")
-    table.allow_only(*_KEYS)
-    named_variable = table.text("api_key_env")
+    if "api_key" in section.values:
+        raise section.error("api_key", "can't be in the file: name the key's variable in api_key_env")
+    section.allow_only(*_KEYS)
+    named_variable = section.text("api_key_env")
     if named_variable and not re.fullmatch(r"[A-Za-z_]\w*", named_variable, re.ASCII):
-        raise table.error("api_key_env", "must be the name of an environment variable, not the key itself")
+        raise section.error("api_key_env", "must be the name of an environment variable, not the key itself")
 
-    file_url = table.text("base_url")
+    file_url = section.text("base_url")
     shell_url = read_variable(environ, "LLM_BASE_URL") if name == "default" else ""
     if not file_url and name != "default":
-        raise table.error("base_url", "is missing")
+        raise section.error("base_url", "is missing")
     if not file_url and not shell_url:
         return None
     parts = _split_url(file_url or shell_url)
     if parts is None:
         problem = "must be an http or https URL without a password, such as https://api.openai.com/v1"
-        raise table.error("base_url", problem) if file_url else ConfigError(f"LLM_BASE_URL {problem}")
+        raise section.error("base_url", problem) if file_url else ConfigError(f"LLM_BASE_URL {problem}")
     base_url, query = parts
 
     # LLM_API_KEY belongs to LLM_BASE_URL, and must not go to another address that the file names.
@@ -70,30 +70,30 @@ def read_endpoint(name: str, table: Table, environ: Mapping[str, str]) -> Endpoi
     if not key.isascii():
         raise ConfigError(f"{variable} holds a character that can't be part of a key")
 
-    provider = PROVIDERS[table.text("provider", PROVIDERS) or recognise(base_url)]
-    auth_header = table.text("auth_header") or provider.auth_header
+    provider = PROVIDERS[section.text("provider", PROVIDERS) or recognise(base_url)]
+    auth_header = section.text("auth_header") or provider.auth_header
     if not re.fullmatch(r"[\w-]+", auth_header, re.ASCII):
-        raise table.error("auth_header", 'must be the name of a header, such as "api-key"')
-    body: dict[str, Any] = merged(provider.body, json.loads(read_request_fields(table, "body")))
-    out_of_money = table.texts("out_of_money")
+        raise section.error("auth_header", 'must be the name of a header, such as "api-key"')
+    body: dict[str, Any] = merged(provider.body, json.loads(read_request_fields(section, "body")))
+    out_of_money = section.texts("out_of_money")
     return EndpointConfig(
         name=name,
         base_url=base_url,
-        query="&".join(filter(None, (query, _read_query(table)))),
-        identity=table.text("identity") or base_url,
+        query="&".join(filter(None, (query, _read_query(section)))),
+        identity=section.text("identity") or base_url,
         key_variable=variable,
         key_required=named_variable is not None,
         key=key,
-        route=read_route(table, base_url, environ),
-        concurrency=table.count("concurrency", largest=4096) or 32,
-        requests_per_minute=table.count("requests_per_minute"),
-        tokens_per_minute=table.count("tokens_per_minute"),
-        deadline_seconds=_seconds(table, "deadline_seconds", 86_400) or 600,
-        retry_seconds=_seconds(table, "retry_seconds", 60) or 0.5,
-        breaker_failures=table.count("breaker_failures") or 20,
+        route=read_route(section, base_url, environ),
+        concurrency=section.count("concurrency", largest=4096) or 32,
+        requests_per_minute=section.count("requests_per_minute"),
+        tokens_per_minute=section.count("tokens_per_minute"),
+        deadline_seconds=_seconds(section, "deadline_seconds", 86_400) or 600,
+        retry_seconds=_seconds(section, "retry_seconds", 60) or 0.5,
+        breaker_failures=section.count("breaker_failures") or 20,
         provider=provider,
-        json_mode=table.text("json_mode", ("prompt", "object", "schema")) or provider.json_mode,
-        max_tokens_field=table.text("max_tokens_field", _CAP_FIELDS) or provider.max_tokens_field,
+        json_mode=section.text("json_mode", ("prompt", "object", "schema")) or provider.json_mode,
+        max_tokens_field=section.text("max_tokens_field", _CAP_FIELDS) or provider.max_tokens_field,
         auth_header=auth_header,
         # TOML has no null, so an empty text is how to take away one of the provider's fields.
         body={name: value for name, value in body.items() if value != ""},
@@ -101,15 +101,15 @@ def read_endpoint(name: str, table: Table, environ: Mapping[str, str]) -> Endpoi
     )
 
 
-def _seconds(table: Table, key: str, largest: int) -> float | None:
-    seconds = table.amount(key, largest)
+def _seconds(section: Section, key: str, largest: int) -> float | None:
+    seconds = section.amount(key, largest)
     if seconds == 0:
-        raise table.error(key, "must be above 0")
+        raise section.error(key, "must be above 0")
     return float(seconds) if seconds else None
 
 
-def _read_query(table: Table) -> str:
-    query = table.table("query")
+def _read_query(section: Section) -> str:
+    query = section.section("query")
     return urlencode({name: query.text(name) for name in query.values})
 
 

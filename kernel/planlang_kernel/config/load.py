@@ -8,10 +8,10 @@ import platformdirs
 
 from planlang_kernel.config.endpoint import read_endpoint, read_request_fields, read_variable
 from planlang_kernel.config.roles import read_roles
-from planlang_kernel.config.table import Table, nearest
+from planlang_kernel.config.section import Section, nearest
 from planlang_kernel.config.values import Config, ConfigError, EndpointConfig, ModelConfig, Prices
 
-_ROLES = ("lead", "worker", "judge", "fast")
+_ALIASES = ("lead", "worker", "judge", "fast")
 _PRICE_KEYS = (
     "price_per_call",
     "price_per_million_input",
@@ -43,11 +43,11 @@ def find_home(environ: Mapping[str, str]) -> Path:
 def load_config(path: Path | None, environ: Mapping[str, str]) -> Config:
     """Reads `path`, else PLANLANG_CONFIG, else the user's own file. Having no model is no error."""
     path = _find_file(path, environ)
-    root = Table.read(path).allow_only("unit", "endpoints", "models", "roles", "policy", "limits")
-    policy = root.table("policy").allow_only("auto_approve_amount", "auto_approve_share")
-    limits = root.table("limits").allow_only(*_LIMIT_KEYS)
+    root = Section.read(path).allow_only("unit", "endpoints", "models", "roles", "policy", "limits")
+    policy = root.section("policy").allow_only("auto_approve_amount", "auto_approve_share")
+    limits = root.section("limits").allow_only(*_LIMIT_KEYS)
     share = policy.amount("auto_approve_share", largest=1)
-    models, unset = _read_models(root.table("models"), _read_endpoints(root, environ), environ)
+    models, unset = _read_models(root.section("models"), _read_endpoints(root, environ), environ)
     missing = (
         "no model is configured: set LLM_BASE_URL and LLM_MODEL (and LLM_API_KEY, if the endpoint needs "
         f"a key), or name them in {path or 'planlang.toml'}. Not set: {', '.join(unset)}"
@@ -69,7 +69,7 @@ def load_config(path: Path | None, environ: Mapping[str, str]) -> Config:
         max_open_runs=limits.count("max_open_runs") or 200,
         max_steps=limits.count("max_steps") or 0,
         exec_seconds=limits.count("exec_seconds") or 600,
-        worker_roles=read_roles(root.table("roles")),
+        roles=read_roles(root.section("roles")),
     )
 
 
@@ -90,53 +90,57 @@ def _find_file(path: Path | None, environ: Mapping[str, str]) -> Path | None:
         raise ConfigError(f"{folder}: can't look for the configuration: {error.strerror}") from None
 
 
-def _read_endpoints(root: Table, environ: Mapping[str, str]) -> dict[str, EndpointConfig | None]:
+def _read_endpoints(root: Section, environ: Mapping[str, str]) -> dict[str, EndpointConfig | None]:
     """By name. `default` is always there, and is None if nothing gives it a URL."""
-    tables = root.table("endpoints")
-    return {name: read_endpoint(name, tables.table(name), environ) for name in ["default", *tables.values]}
+    sections = root.section("endpoints")
+    return {
+        name: read_endpoint(name, sections.section(name), environ) for name in ["default", *sections.values]
+    }
 
 
 def _read_models(
-    tables: Table, endpoints: dict[str, EndpointConfig | None], environ: Mapping[str, str]
+    sections: Section, endpoints: dict[str, EndpointConfig | None], environ: Mapping[str, str]
 ) -> tuple[dict[str, ModelConfig], list[str]]:
-    """The models by role, or else the variables that would complete them."""
+    """The models by alias, or else the variables that would complete them."""
     models, unset = {}, set()
     # The worker comes first, so that a fault in what others take from it is reported under its name.
-    for role in dict.fromkeys(["worker", *_ROLES, *tables.values]):
-        table = tables.table(role).allow_only(*_MODEL_KEYS)
-        if "name" not in table.values:
-            inherited = dict(tables.table("worker").values)
-            if any(key in table.values for key in _PRICE_KEYS):
+    for alias in dict.fromkeys(["worker", *_ALIASES, *sections.values]):
+        section = sections.section(alias).allow_only(*_MODEL_KEYS)
+        if "name" not in section.values:
+            inherited = dict(sections.section("worker").values)
+            if any(key in section.values for key in _PRICE_KEYS):
                 inherited = {key: value for key, value in inherited.items() if key not in _PRICE_KEYS}
-            table.values = inherited | table.values
-        name = table.text("name") or read_variable(environ, "LLM_MODEL")
-        endpoint_name = table.text("endpoint") or "default"
+            section.values = inherited | section.values
+        name = section.text("name") or read_variable(environ, "LLM_MODEL")
+        endpoint_name = section.text("endpoint") or "default"
         if endpoint_name not in endpoints:
-            raise table.error("endpoint", f"names no endpoint; {nearest(endpoint_name, endpoints)}")
+            raise section.error("endpoint", f"names no endpoint; {nearest(endpoint_name, endpoints)}")
         endpoint = endpoints[endpoint_name]
-        context, output = table.count("context_tokens"), table.count("max_output_tokens")
+        context, output = section.count("context_tokens"), section.count("max_output_tokens")
         if context and output and output >= context:
-            raise table.error("max_output_tokens", "must be below context_tokens, to leave room for a prompt")
-        prices, params = _read_prices(table), read_request_fields(table, "params")
+            raise section.error(
+                "max_output_tokens", "must be below context_tokens, to leave room for a prompt"
+            )
+        prices, params = _read_prices(section), read_request_fields(section, "params")
         if not name:
             unset.add("LLM_MODEL")
         if endpoint is None:
             unset.add("LLM_BASE_URL")
         else:
-            models[role] = ModelConfig(name, endpoint, prices, context, output, params)
+            models[alias] = ModelConfig(name, endpoint, prices, context, output, params)
     if unset:
         return {}, sorted(unset)
-    return {role: models[role] for role in [*_ROLES, *sorted(models)]}, []
+    return {alias: models[alias] for alias in [*_ALIASES, *sorted(models)]}, []
 
 
-def _read_prices(table: Table) -> Prices | None:
-    per_call, per_input, per_output, per_write = (table.amount(key) for key in _PRICE_KEYS)
+def _read_prices(section: Section) -> Prices | None:
+    per_call, per_input, per_output, per_write = (section.amount(key) for key in _PRICE_KEYS)
     if (per_input is None) != (per_output is None):
         absent = "price_per_million_input" if per_input is None else "price_per_million_output"
-        raise table.error(absent, "is missing: give both token prices, even if one is 0")
+        raise section.error(absent, "is missing: give both token prices, even if one is 0")
     if per_write is not None:
         if per_input is None:
-            raise table.error("price_per_million_cache_write", "needs the two other token prices beside it")
+            raise section.error("price_per_million_cache_write", "needs the two other token prices beside it")
         # Some providers write any prompt to their cache, unasked.
         per_input = max(per_input, per_write)
     if per_call is None and per_input is None:

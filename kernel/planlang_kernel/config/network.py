@@ -4,14 +4,14 @@ import ipaddress
 from collections.abc import Mapping
 from urllib.parse import urlsplit
 
-from planlang_kernel.config.table import Table
+from planlang_kernel.config.section import Section
 from planlang_kernel.config.values import Route, is_loopback
 
 _BUNDLE_VARIABLES = ("SSL_CERT_FILE", "REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")
 
 
-def read_route(table: Table, base_url: str, environ: Mapping[str, str]) -> Route:
-    proxy, proxy_setting = table.text("proxy"), table.name_of("proxy")
+def read_route(section: Section, base_url: str, environ: Mapping[str, str]) -> Route:
+    proxy, proxy_setting = section.text("proxy"), section.name_of("proxy")
     if proxy is None:
         proxy, proxy_setting = _shells_proxy(base_url, environ)
     elif proxy == "none":
@@ -19,8 +19,8 @@ def read_route(table: Table, base_url: str, environ: Mapping[str, str]) -> Route
     if proxy and "://" not in proxy:
         proxy = f"http://{proxy}"
 
-    if path := table.path("ca_file"):
-        trusted = {table.name_of("ca_file"): str(path)}
+    if path := section.path("ca_file"):
+        trusted = {section.name_of("ca_file"): str(path)}
     else:
         names = [name for name in _BUNDLE_VARIABLES if environ.get(name)][:1]
         trusted = {name: environ[name] for name in (*names, "SSL_CERT_DIR") if environ.get(name)}

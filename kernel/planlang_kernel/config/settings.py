@@ -13,7 +13,7 @@ _OUTPUT_TOKENS = 8000
 
 
 def make_settings(config: Config) -> Settings:
-    models = {role: _completed(model, config.unit) for role, model in config.models.items()}
+    models = {alias: _completed(model, config.unit) for alias, model in config.models.items()}
     unit = config.unit or ("USD" if all(model.prices for model in models.values()) else "calls")
     counting = unit == "calls"
     amount = config.auto_approve_amount
@@ -36,18 +36,18 @@ def make_settings(config: Config) -> Settings:
             max_steps=config.max_steps,
             exec_seconds=config.exec_seconds,
         ),
-        roles={name: WorkerRole(**asdict(role)) for name, role in config.worker_roles.items()},
+        roles={name: WorkerRole(**asdict(role)) for name, role in config.roles.items()},
     )
-    # The worker first: other roles often just stand for it, and it is the one to put right.
-    for role in sorted(models, key=lambda role: role != "worker"):
-        model = models[role]
+    # The worker first: other aliases often just stand for it, and it is the one to put right.
+    for alias in sorted(models, key=lambda alias: alias != "worker"):
+        model = models[alias]
         prices = Prices(per_call=Decimal(1)) if counting else model.prices
         if prices is None:
             raise ConfigError(
-                f"{config.path}: models.{role} ({model.name}) has no known price in {unit}: set "
+                f"{config.path}: models.{alias} ({model.name}) has no known price in {unit}: set "
                 "price_per_call, or price_per_million_input and price_per_million_output"
             )
-        settings.models[role].CopyFrom(_describe(model, prices))
+        settings.models[alias].CopyFrom(_describe(model, prices))
     return settings
 
 

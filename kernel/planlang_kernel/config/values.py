@@ -122,10 +122,10 @@ class Config:
     max_open_runs: int
     max_steps: int
     exec_seconds: int
-    worker_roles: dict[str, RoleConfig]
+    roles: dict[str, RoleConfig]
 
     @property
-    def roles(self) -> tuple[str, ...]:
+    def aliases(self) -> tuple[str, ...]:
         return tuple(self.models)
 
     def fingerprint(self) -> str:

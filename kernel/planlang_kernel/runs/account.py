@@ -9,7 +9,7 @@ from planlang_proto.v1.kernel_pb2 import Stop
 
 
 @dataclass
-class Purse:
+class SpendLimit:
     limit: Decimal | None
     spent: Decimal
     reserved: Decimal = Decimal(0)
@@ -25,8 +25,8 @@ class Account:
     """One run's. It outlasts a session while calls are in flight, and the next session takes it over."""
 
     unit: str
-    run: Purse
-    home: Purse
+    run: SpendLimit
+    home: SpendLimit
     # When each attempt that holds a reservation began, oldest first.
     in_flight: dict[object, float] = field(default_factory=dict)
 
@@ -35,13 +35,13 @@ class Account:
 
     def refusal(self, amount: Decimal) -> Stop | None:
         """Why a call that doesn't fit never will. None while an open reservation may yet leave room."""
-        for purse, whose, limit_name, remedy in (
+        for limit, whose, limit_name, remedy in (
             (self.run, "the run has", "its allowance", "Resume with a higher allowance"),
             (self.home, "all runs together have", "limits.max_spend", "Raise that limit, then resume"),
         ):
-            if purse.limit is not None and not purse.fits(amount) and not purse.reservations:
+            if limit.limit is not None and not limit.fits(amount) and not limit.reservations:
                 message = (
-                    f"{whose} spent {amount_text(purse.spent)} of {limit_name} of {amount_text(purse.limit)} "
+                    f"{whose} spent {amount_text(limit.spent)} of {limit_name} of {amount_text(limit.limit)} "
                     f"{self.unit}, and the next call may cost up to {amount_text(amount)}. {remedy}"
                 )
                 return Stop(
@@ -51,13 +51,13 @@ class Account:
 
     def reserve(self, attempt: object, amount: Decimal, now: float) -> None:
         self.in_flight[attempt] = now
-        for purse in (self.run, self.home):
-            purse.reserved += amount
-            purse.reservations += 1
+        for limit in (self.run, self.home):
+            limit.reserved += amount
+            limit.reservations += 1
 
     def settle(self, attempt: object, reserved: Decimal, price: Decimal) -> None:
         del self.in_flight[attempt]
-        for purse in (self.run, self.home):
-            purse.reserved -= reserved
-            purse.reservations -= 1
-            purse.spent += price
+        for limit in (self.run, self.home):
+            limit.reserved -= reserved
+            limit.reservations -= 1
+            limit.spent += price

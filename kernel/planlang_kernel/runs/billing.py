@@ -6,9 +6,9 @@ from planlang_kernel.config.values import EndpointConfig
 from planlang_kernel.endpoints.faults import context_advice
 from planlang_kernel.endpoints.outcomes import Completion
 from planlang_kernel.questions import has_more_tokens, item_keys
-from planlang_kernel.runs.lanes import Call
+from planlang_kernel.runs.queues import OpenCall
 from planlang_kernel.store import tool_use
-from planlang_kernel.store.ledger import Entry
+from planlang_kernel.store.ledger import LedgerEntry
 from planlang_proto.amounts import amount_text
 
 # Text seldom has more bytes than this to a token. Counting tokens costs more, so it comes second.
@@ -19,7 +19,7 @@ _SHORTEST_CUT_PROMPT_BYTES = 8000
 _UNCOUNTED_OUTPUT_TOKENS = 32
 
 
-def ledger_entry(endpoint: EndpointConfig, call: Call, completion: Completion) -> Entry:
+def ledger_entry(endpoint: EndpointConfig, call: OpenCall, completion: Completion) -> LedgerEntry:
     worst, question = call.worst, call.ask.question
     input_tokens, output_tokens = completion.usage or (worst.input_tokens, worst.output_tokens)
     defect = completion.defect
@@ -28,7 +28,7 @@ def ledger_entry(endpoint: EndpointConfig, call: Call, completion: Completion) -
             f"the endpoint cut the prompt: it read {input_tokens:,} tokens of {worst.prompt_bytes:,} bytes. "
             f"{context_advice(endpoint)}"
         )
-    return Entry(
+    return LedgerEntry(
         key=call.key,
         model=call.model.name,
         endpoint=call.model.endpoint_identity,
@@ -45,7 +45,7 @@ def ledger_entry(endpoint: EndpointConfig, call: Call, completion: Completion) -
     )
 
 
-def overrun(call: Call, entry: Entry, price: Decimal) -> str:
+def overrun(call: OpenCall, entry: LedgerEntry, price: Decimal) -> str:
     """Why the endpoint can't be trusted with more calls, if this one cost more than was reserved for it."""
     worst = call.worst
     over_limit = entry.output_tokens > worst.output_tokens + _UNCOUNTED_OUTPUT_TOKENS
@@ -63,7 +63,7 @@ def overrun(call: Call, entry: Entry, price: Decimal) -> str:
     return ""
 
 
-def _prompt_was_cut(call: Call, tokens: int) -> bool:
+def _prompt_was_cut(call: OpenCall, tokens: int) -> bool:
     if call.worst.prompt_bytes < max(_SHORTEST_CUT_PROMPT_BYTES, tokens * _SUSPECT_BYTES_PER_TOKEN):
         return False
     # With a wide margin, since this throws away an answer that was paid for.

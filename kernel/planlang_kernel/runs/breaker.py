@@ -2,7 +2,7 @@
 
 from weakref import WeakKeyDictionary
 
-from planlang_kernel.runs.session import Session
+from planlang_kernel.runs.session import RunSession
 
 # Calls that fail slowly, at their deadline or after many refusals, would take hours to reach the count.
 _PATIENCE_SECONDS = 300
@@ -15,12 +15,12 @@ class Breaker:
     def __init__(self, failures: int) -> None:
         self._failures = failures
         # How many calls have failed since the last answer, and when the first did.
-        self._streaks: WeakKeyDictionary[Session, tuple[int, float]] = WeakKeyDictionary()
+        self._streaks: WeakKeyDictionary[RunSession, tuple[int, float]] = WeakKeyDictionary()
 
-    def answered(self, session: Session) -> None:
+    def answered(self, session: RunSession) -> None:
         self._streaks.pop(session, None)
 
-    def failed(self, session: Session, now: float) -> int | None:
+    def failed(self, session: RunSession, now: float) -> int | None:
         """The number of failures in a row, if that is too many."""
         count, since = self._streaks.get(session, (0, now))
         count += 1

@@ -16,9 +16,9 @@ from planlang_kernel.endpoints.outcomes import Completion, Fault
 from planlang_kernel.endpoints.pace import Ticket
 from planlang_kernel.questions import has_more_tokens, ledger_key, priced_answer, worst_case
 from planlang_kernel.runs.billing import ledger_entry, overrun
-from planlang_kernel.runs.lanes import Call, Lane
-from planlang_kernel.runs.session import Session, unrecorded
-from planlang_kernel.runs.setbacks import judge
+from planlang_kernel.runs.queues import EndpointQueue, OpenCall
+from planlang_kernel.runs.retry_policy import judge
+from planlang_kernel.runs.session import RunSession, unrecorded
 from planlang_kernel.store import Store, calls, ledger
 from planlang_kernel.store.calls import CallRecord
 from planlang_proto.amounts import call_price
@@ -34,32 +34,32 @@ class Dispatcher:
         store: Store,
         settings: Settings,
         endpoints: Mapping[str, EndpointConfig],
-        on_settled: Callable[[Session], None],
+        on_settled: Callable[[RunSession], None],
     ) -> None:
-        """`endpoints` is by role. A role without one is answered from the ledger alone."""
+        """`endpoints` is by alias. An alias without one is answered from the ledger alone."""
         self._store, self._on_settled = store, on_settled
         self._models = dict(settings.models)
         guard(secret for endpoint in endpoints.values() for secret in endpoint.secrets)
         named = {endpoint.name: endpoint for endpoint in endpoints.values()}
-        lanes = {
-            name: Lane(EndpointClient(endpoint, settings.unit), self._admit_soon)
+        queues = {
+            name: EndpointQueue(EndpointClient(endpoint, settings.unit), self._admit_soon)
             for name, endpoint in named.items()
         }
-        self._lanes = list(lanes.values())
+        self._queues = list(queues.values())
         self.concurrency = sum(endpoint.concurrency for endpoint in named.values())
-        self._lane_of = {role: lanes[endpoint.name] for role, endpoint in endpoints.items()}
+        self._queue_of = {alias: queues[endpoint.name] for alias, endpoint in endpoints.items()}
         # A call is here until after its answer is committed, so an equal Ask finds one or the other.
-        self._open: dict[str, Call] = {}
+        self._open: dict[str, OpenCall] = {}
         self._tasks: set[asyncio.Task[None]] = set()
         self._admission_due = False
 
-    def ask(self, session: Session, ask: Ask) -> None:
+    def ask(self, session: RunSession, ask: Ask) -> None:
         if session.halted.is_set():
             return
-        role = ask.question.model
-        model = self._models.get(role)
+        alias = ask.question.model
+        model = self._models.get(alias)
         if model is None:
-            session.reply(Reply(id=ask.id, failure=f"no model has the role {role[:80]!r}"))
+            session.reply(Reply(id=ask.id, failure=f"no model has the alias {alias[:80]!r}"))
             return
         key = ledger_key(model, ask.question, session.replicate)
         held = self._store.read(ledger.newest, key)
@@ -68,7 +68,7 @@ class Dispatcher:
             session.reply(Reply(id=ask.id, answer=priced_answer(model, *held)))
         elif equal := self._open.get(key):
             equal.sharers.append((session, ask))
-        elif session.replay or role not in self._lane_of:
+        elif session.replay or alias not in self._queue_of:
             message = (
                 f"this is a replay, and the ledger has no answer to what worker {ask.worker_id} asks of "
                 f"{model.name}: the plan, the work, the prompts or the model differ from what was recorded"
@@ -81,13 +81,13 @@ class Dispatcher:
             )
             _fail_unsent(session, ask, key, failure)
         else:
-            call = self._open[key] = Call(session, ask, key, model, worst_case(model, ask.question))
-            self._lane_of[role].add(call)
+            call = self._open[key] = OpenCall(session, ask, key, model, worst_case(model, ask.question))
+            self._queue_of[alias].add(call)
             self._admit_soon()
 
-    def drop_queued(self, session: Session) -> None:
-        for lane in self._lanes:
-            for call in lane.drop(session):
+    def drop_queued(self, session: RunSession) -> None:
+        for queue in self._queues:
+            for call in queue.drop(session):
                 self._close(call)
 
     async def close(self, patience: float) -> None:
@@ -97,8 +97,8 @@ class Dispatcher:
             for task in late:
                 task.cancel()
             await asyncio.gather(*late, return_exceptions=True)
-        for lane in self._lanes:
-            await lane.close()
+        for queue in self._queues:
+            await queue.close()
 
     def _admit_soon(self) -> None:
         # Not at once: the replies and the Asks of this turn of the loop come before any halt.
@@ -108,32 +108,32 @@ class Dispatcher:
 
     def _admit(self) -> None:
         self._admission_due = False
-        for lane in self._lanes:
-            while self._admit_round(lane):
+        for queue in self._queues:
+            while self._admit_round(queue):
                 pass
 
-    def _admit_round(self, lane: Lane) -> bool:
+    def _admit_round(self, queue: EndpointQueue) -> bool:
         """Offers each run one slot. True if there may be room for more."""
         taken, room = False, True
-        for call in lane.heads():
+        for call in queue.heads():
             session, amount = call.session, call.worst.price
             if not session.account.fits(amount):
                 if refusal := session.account.refusal(amount):
                     session.halt(refusal)
             # Nobody overtakes a call that has to wait, or small calls would starve a large one.
-            elif room := room and lane.has_room(call):
+            elif room := room and queue.has_room(call):
                 taken = True
-                ticket = lane.take_slot(call)
+                ticket = queue.take_slot(call)
                 session.account.reserve(call, amount, time.monotonic())
-                task = asyncio.create_task(self._use_slot(lane, call, ticket))
+                task = asyncio.create_task(self._use_slot(queue, call, ticket))
                 self._tasks.add(task)
                 task.add_done_callback(self._tasks.discard)
         return taken and room
 
-    async def _use_slot(self, lane: Lane, call: Call, ticket: Ticket) -> None:
+    async def _use_slot(self, queue: EndpointQueue, call: OpenCall, ticket: Ticket) -> None:
         session, again = call.session, False
         try:
-            delay = await self._attempt(lane, call, ticket)
+            delay = await self._attempt(queue, call, ticket)
             if delay:
                 # The slot stays taken, or the whole queue would run into the same fault.
                 await self._back_off(session, delay)
@@ -141,35 +141,35 @@ class Dispatcher:
         except Exception as error:
             session.halt(unrecorded(error))
         finally:
-            lane.free_slot(call)
+            queue.free_slot(call)
             self._admit_soon()
         if again:
-            lane.add(call)
+            queue.add(call)
         else:
             self._close(call)
 
-    async def _attempt(self, lane: Lane, call: Call, ticket: Ticket) -> float | None:
+    async def _attempt(self, queue: EndpointQueue, call: OpenCall, ticket: Ticket) -> float | None:
         """Sends the call once and settles for it. Returns how long to wait, if it is to be tried again."""
         session, worst = call.session, call.worst.price
-        run_id, record = session.hold.run_id, CallRecord(call.ask, call.key)
+        run_id, record = session.owner.run_id, CallRecord(call.ask, call.key)
         price = Decimal(0)
         try:
             session.flush()
             reservation = await self._store.write_in(
-                session.chain, calls.reserve, session.hold, record, worst
+                session.chain, calls.reserve, session.owner, record, worst
             )
             # From here the store counts the worst case, until it is told otherwise.
             price = worst
             if session.halted.is_set():
-                lane.pace.correct(ticket, 0)
+                queue.pace.correct(ticket, 0)
                 await self._store.write(calls.settle_unanswered, reservation, run_id, record, False)
                 price = Decimal(0)
                 return None
-            outcome = await lane.client.attempt(call.model, call.ask.question)
+            outcome = await queue.client.attempt(call.model, call.ask.question)
             if isinstance(outcome, Completion):
-                price = await self._answered(lane, call, ticket, reservation, outcome)
+                price = await self._answered(queue, call, ticket, reservation, outcome)
                 return None
-            delay = await self._failed(lane, call, ticket, reservation, outcome)
+            delay = await self._failed(queue, call, ticket, reservation, outcome)
             price = worst if outcome.billable else Decimal(0)
             return delay
         finally:
@@ -178,44 +178,44 @@ class Dispatcher:
             self._admit_soon()
 
     async def _answered(
-        self, lane: Lane, call: Call, ticket: Ticket, reservation: int, completion: Completion
+        self, queue: EndpointQueue, call: OpenCall, ticket: Ticket, reservation: int, completion: Completion
     ) -> Decimal:
-        session, entry = call.session, ledger_entry(lane.client.config, call, completion)
+        session, entry = call.session, ledger_entry(queue.client.config, call, completion)
         price = call_price(call.model, entry.input_tokens, entry.output_tokens)
-        lane.pace.answered()
-        lane.breaker.answered(session)
+        queue.pace.answered()
+        queue.breaker.answered(session)
         if completion.usage:
-            lane.pace.correct(ticket, sum(completion.usage))
+            queue.pace.correct(ticket, sum(completion.usage))
         record = CallRecord(call.ask, call.key)
         settling = self._store.write(
-            calls.settle_answered, reservation, session.hold.run_id, record, entry, price, session.replicate
+            calls.settle_answered, reservation, session.owner.run_id, record, entry, price, session.replicate
         )
         # The next call's reservation is queued behind this answer, so one commit can serve both. That call
         # is still sent only after the answer is on disk, and after any halt below.
-        lane.free_slot(call)
+        queue.free_slot(call)
         self._admit_soon()
         answer_id = await settling
         session.reply(Reply(id=call.ask.id, answer=priced_answer(call.model, answer_id, entry)))
         if message := overrun(call, entry, price):
             # A resume then risks one call, and not a whole wave.
-            lane.pace.start_over()
-            for user in (session, *lane.sessions()):
+            queue.pace.start_over()
+            for user in (session, *queue.sessions()):
                 user.halt(_model_error(run_pb2.RUN_STATUS_PAUSED, message))
         return price
 
     async def _failed(
-        self, lane: Lane, call: Call, ticket: Ticket, reservation: int, fault: Fault
+        self, queue: EndpointQueue, call: OpenCall, ticket: Ticket, reservation: int, fault: Fault
     ) -> float | None:
         session = call.session
         # Before the store is waited for, so that no call is admitted in ignorance of this.
-        verdict = judge(lane, call, ticket, fault)
+        verdict = judge(queue, call, ticket, fault)
         if verdict.pause:
-            for user in lane.sessions() if verdict.pauses_all else [session]:
+            for user in queue.sessions() if verdict.pauses_all else [session]:
                 user.halt(verdict.pause)
         failure = verdict.failure
         record = CallRecord(call.ask, call.key, failure=failure)
         await self._store.write(
-            calls.settle_unanswered, reservation, session.hold.run_id, record, fault.billable
+            calls.settle_unanswered, reservation, session.owner.run_id, record, fault.billable
         )
         if failure:
             session.reply(Reply(id=call.ask.id, failure=failure, written_off=call.attempts.billable > 0))
@@ -225,14 +225,14 @@ class Dispatcher:
                     _fail_unsent(sharer, ask, call.key, failure)
         return verdict.delay
 
-    async def _back_off(self, session: Session, seconds: float) -> None:
+    async def _back_off(self, session: RunSession, seconds: float) -> None:
         session.throttled += 1
         with suppress(TimeoutError):
             async with asyncio.timeout(seconds):
                 await session.halted.wait()
         session.throttled -= 1
 
-    def _close(self, call: Call) -> None:
+    def _close(self, call: OpenCall) -> None:
         """Its sharers ask again: they find its answer in the ledger, or else the first takes its place."""
         del self._open[call.key]
         for session, ask in call.sharers:
@@ -242,7 +242,7 @@ class Dispatcher:
                 session.halt(unrecorded(error))
 
 
-def _fail_unsent(session: Session, ask: Ask, key: str, failure: str) -> None:
+def _fail_unsent(session: RunSession, ask: Ask, key: str, failure: str) -> None:
     session.record((calls.put, CallRecord(ask, key, failure=failure)))
     session.reply(Reply(id=ask.id, failure=failure))
 

@@ -7,10 +7,10 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from decimal import Decimal
 
-from planlang_kernel.runs.account import Account, Purse
+from planlang_kernel.runs.account import Account, SpendLimit
 from planlang_kernel.runs.dispatch import Dispatcher
-from planlang_kernel.runs.session import CANCELLED, INTERRUPTED, Session
-from planlang_kernel.runs.steps import StepLimit
+from planlang_kernel.runs.session import CANCELLED, INTERRUPTED, RunSession
+from planlang_kernel.runs.steps import MaxSteps
 from planlang_kernel.setup import Setup
 from planlang_kernel.store import Store, calls, events, planners, runs
 from planlang_proto.amounts import amount_text, parse_amount
@@ -45,8 +45,8 @@ class Registry:
         self._store, self._setup = store, setup
         settings, cap = setup.settings, setup.settings.limits.max_spend
         spent = store.read(calls.spent_by_unit).get(settings.unit, Decimal(0))
-        self._home = Purse(Decimal(cap) if cap else None, spent)
-        self._sessions: dict[str, Session] = {}
+        self._home = SpendLimit(Decimal(cap) if cap else None, spent)
+        self._sessions: dict[str, RunSession] = {}
         # Of the runs that have a session or calls in flight.
         self._accounts: dict[str, Account] = {}
         self.dispatcher = Dispatcher(store, settings, setup.endpoints, self._forget_if_idle)
@@ -62,7 +62,7 @@ class Registry:
     def live_ids(self) -> frozenset[str]:
         return frozenset(self._accounts)
 
-    def create(self, command: Create) -> tuple[Session, asyncio.Future[Opened]]:
+    def create(self, command: Create) -> tuple[RunSession, asyncio.Future[Opened]]:
         """The caller must end the session, whatever becomes of the future."""
         self._setup.check_can_run(command.order)
         if not self._store.read(runs.submitted_before, command):
@@ -74,12 +74,12 @@ class Registry:
         run_id = secrets.token_hex(4)
         while run_id in self._accounts or self._store.read(runs.exists, run_id):
             run_id = secrets.token_hex(4)
-        session = self._start(runs.Hold(run_id, owner=1, journal=1), command.order, allowance)
-        return session, self._store.write(runs.create, session.hold, command, self._setup.settings)
+        session = self._start(runs.OwnerToken(run_id, number=1, journal=1), command.order, allowance)
+        return session, self._store.write(runs.create, session.owner, command, self._setup.settings)
 
-    async def reopen(self, command: Reopen) -> tuple[Session, asyncio.Future[Opened]]:
+    async def reopen(self, command: Reopen) -> tuple[RunSession, asyncio.Future[Opened]]:
         """As `create`."""
-        run, owner = await self._settled_view(command.run_id)
+        run, last_owner = await self._settled_view(command.run_id)
         if run.id in self._sessions:
             raise not_now("WRONG_STATUS", f"run {run.id} is running already")
         if run.status != command.expected_status or run.status == run_pb2.RUN_STATUS_REFUSED:
@@ -90,9 +90,9 @@ class Registry:
         kept = "0" if run.by_planner and not run.approved else run.allowance
         allowance = parse_amount(command.allowance or kept, "the allowance")
         command.allowance = command.allowance and amount_text(allowance)
-        hold = runs.Hold(run.id, owner + 1, run.journal + command.new_journal)
-        session = self._start(hold, run.order, allowance)
-        return session, self._store.write(runs.reopen, hold, command)
+        owner = runs.OwnerToken(run.id, last_owner + 1, run.journal + command.new_journal)
+        session = self._start(owner, run.order, allowance)
+        return session, self._store.write(runs.reopen, owner, command)
 
     async def allot(self, request: AllotRequest) -> AllotResponse:
         run = self.load(request.run_id)
@@ -101,7 +101,7 @@ class Registry:
             raise not_now("WRONG_STATUS", f"run {run.id} is not a planner's open, unapproved run")
         least, most = (parse_amount(text, "the allowance") for text in (request.least, request.most))
         amount = Decimal(self._setup.settings.policy.auto_approve_amount)
-        allotted = await self._store.write(planners.allot, session.hold, least, most, amount)
+        allotted = await self._store.write(planners.allot, session.owner, least, most, amount)
         # The next session of the run shares this account, and starts from nothing.
         if not session.ending:
             session.account.run.limit = Decimal(allotted.allowance)
@@ -113,7 +113,7 @@ class Registry:
         cancelling = status == CANCELLED.status
         how, stoppable, only = _STOPS[status]
         while True:
-            run, owner = await self._settled_view(prefix)
+            run, last_owner = await self._settled_view(prefix)
             if cancelling and (session := self._sessions.get(run.id)):
                 # Shielded: the run must end even if whoever asked for that has gone.
                 await asyncio.shield(_cancel(session))
@@ -125,7 +125,7 @@ class Registry:
                 raise not_now("WRONG_STATUS", f"run {run.id} is {status_name(run.status)}: {only}")
             else:
                 try:
-                    await self._store.write(runs.stop, run.id, owner, how)
+                    await self._store.write(runs.stop, run.id, last_owner, how)
                 except ServiceError as error:
                     if error.reason != runs.CHANGED_HANDS:
                         raise
@@ -190,28 +190,30 @@ class Registry:
                 f"too many runs at once: limits.max_open_runs is {most:,}. Wait for one, or cancel one",
             )
 
-    def _start(self, hold: runs.Hold, order: Order, allowance: Decimal) -> Session:
-        account = self._accounts.get(hold.run_id)
+    def _start(self, owner: runs.OwnerToken, order: Order, allowance: Decimal) -> RunSession:
+        account = self._accounts.get(owner.run_id)
         if account is None:
-            purse = Purse(allowance, self._store.read(calls.committed_by, hold.run_id))
-            account = self._accounts[hold.run_id] = Account(self._setup.settings.unit, purse, self._home)
+            limit = SpendLimit(allowance, self._store.read(calls.committed_by, owner.run_id))
+            account = self._accounts[owner.run_id] = Account(self._setup.settings.unit, limit, self._home)
         account.run.limit = allowance
         most = self._setup.settings.limits.max_steps
-        steps = StepLimit(most, self._store.read(calls.names, hold) if most else ())
-        session = Session(self._store, hold, order, account, steps, self.dispatcher.drop_queued, self._ended)
-        self._sessions[hold.run_id] = session
+        steps = MaxSteps(most, self._store.read(calls.names, owner) if most else ())
+        session = RunSession(
+            self._store, owner, order, account, steps, self.dispatcher.drop_queued, self._ended
+        )
+        self._sessions[owner.run_id] = session
         return session
 
-    def _ended(self, session: Session) -> None:
-        del self._sessions[session.hold.run_id]
+    def _ended(self, session: RunSession) -> None:
+        del self._sessions[session.owner.run_id]
         self._forget_if_idle(session)
 
-    def _forget_if_idle(self, session: Session) -> None:
-        if session.hold.run_id not in self._sessions and not session.account.in_flight:
-            del self._accounts[session.hold.run_id]
+    def _forget_if_idle(self, session: RunSession) -> None:
+        if session.owner.run_id not in self._sessions and not session.account.in_flight:
+            del self._accounts[session.owner.run_id]
 
 
-async def _cancel(session: Session) -> None:
+async def _cancel(session: RunSession) -> None:
     session.cancel()
     with suppress(TimeoutError):
         await asyncio.wait_for(session.ended.wait(), _FINISH_SECONDS)

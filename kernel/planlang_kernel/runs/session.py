@@ -5,7 +5,7 @@ import logging
 from collections.abc import AsyncIterator, Callable
 
 from planlang_kernel.runs.account import Account
-from planlang_kernel.runs.steps import StepLimit
+from planlang_kernel.runs.steps import MaxSteps
 from planlang_kernel.store import Chain, Store, progress, runs
 from planlang_proto.errors import ServiceError
 from planlang_proto.v1 import run_pb2
@@ -29,20 +29,20 @@ def unrecorded(error: BaseException) -> Stop:
     return Stop(status=run_pb2.RUN_STATUS_PAUSED, reason=run_pb2.STOP_REASON_RESOURCE_LIMIT, message=message)
 
 
-class Session:
+class RunSession:
     """It is open, then perhaps halted (no more calls), then ending (no more writes), then ended."""
 
     def __init__(
         self,
         store: Store,
-        hold: runs.Hold,
+        owner: runs.OwnerToken,
         order: run_pb2.Order,
         account: Account,
-        step_limit: StepLimit,
-        on_halt: Callable[["Session"], None],
-        on_end: Callable[["Session"], None],
+        step_limit: MaxSteps,
+        on_halt: Callable[["RunSession"], None],
+        on_end: Callable[["RunSession"], None],
     ) -> None:
-        self.hold, self.account = hold, account
+        self.owner, self.account = owner, account
         self.replicate, self.replay = order.replicate, order.replay
         self.chain = Chain()
         self.halted, self.ended = asyncio.Event(), asyncio.Event()
@@ -53,13 +53,13 @@ class Session:
         self.queued = self.throttled = 0
         self._store, self._on_halt, self._on_end = store, on_halt, on_end
         self._step_limit, self._cancelled = step_limit, False
-        self._steps: list[progress.Step] = []
+        self._steps: list[progress.Write] = []
         self._replies: list[Reply] = []
         self._unsent_halt: Stop | None = None
         self._error: BaseException | None = None
         self._has_news = asyncio.Event()
 
-    def record(self, step: progress.Step) -> None:
+    def record(self, step: progress.Write) -> None:
         """Steps that come in one turn of the event loop are written together."""
         if not self._steps:
             asyncio.get_running_loop().call_soon(self.flush)
@@ -68,7 +68,7 @@ class Session:
     def flush(self) -> None:
         steps, self._steps = self._steps, []
         if steps:
-            self._store.write_in(self.chain, progress.record, self.hold, steps).add_done_callback(
+            self._store.write_in(self.chain, progress.record, self.owner, steps).add_done_callback(
                 self._recorded
             )
 
@@ -104,7 +104,7 @@ class Session:
         self.flush()
         if self._cancelled and stop.status not in _PLAN_ENDED:
             stop = CANCELLED
-        self._store.write(runs.finish, self.hold, stop, outcome_json).add_done_callback(self._finished)
+        self._store.write(runs.finish, self.owner, stop, outcome_json).add_done_callback(self._finished)
 
     async def responses(self) -> AsyncIterator[DriveResponse]:
         while True:

@@ -6,7 +6,7 @@ from planlang_proto.v1 import run_pb2
 from planlang_proto.v1.kernel_pb2 import Ask, Stop
 
 
-class StepLimit:
+class MaxSteps:
     def __init__(self, most: int, earlier: Iterable[tuple[str, int]]) -> None:
         """`most` is 0 for no limit. `earlier` names the run's calls so far, which a resume may ask again."""
         self._most, self._calls = most, set(earlier)

@@ -6,7 +6,7 @@ from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from planlang_kernel.store import blobs, ledger, tool_use
-from planlang_kernel.store.runs import Hold, check_hold
+from planlang_kernel.store.runs import OwnerToken, check_owner
 from planlang_proto.amounts import amount_text
 from planlang_proto.v1.kernel_pb2 import Ask
 from planlang_proto.v1.run_pb2 import ChatMessage, Turn
@@ -30,18 +30,18 @@ class CallRecord(NamedTuple):
     failure: str = ""
 
 
-def put(db: Connection, hold: Hold, call: CallRecord) -> None:
+def put(db: Connection, owner: OwnerToken, call: CallRecord) -> None:
     """Records a call. One that the run has paid for stays paid when it is asked again."""
     ask = call.ask
     prompt = [_stored_message(db, message) for message in ask.question.messages]
-    name = (hold.run_id, ask.worker_id, ask.turn)
-    db.execute(_PUT, (*name, hold.journal, call.key, call.answer_id, call.failure, json.dumps(prompt)))
+    name = (owner.run_id, ask.worker_id, ask.turn)
+    db.execute(_PUT, (*name, owner.journal, call.key, call.answer_id, call.failure, json.dumps(prompt)))
 
 
-def reserve(db: Connection, hold: Hold, call: CallRecord, amount: Decimal) -> int:
-    check_hold(db, hold)
-    put(db, hold, call)
-    values = (hold.run_id, call.ask.worker_id, call.ask.turn, amount_text(amount))
+def reserve(db: Connection, owner: OwnerToken, call: CallRecord, amount: Decimal) -> int:
+    check_owner(db, owner)
+    put(db, owner, call)
+    values = (owner.run_id, call.ask.worker_id, call.ask.turn, amount_text(amount))
     cursor = db.execute("INSERT INTO reservations (run, worker, turn, amount) VALUES (?, ?, ?, ?)", values)
     return cursor.lastrowid or 0
 
@@ -54,7 +54,7 @@ def settle_answered(
     reservation: int,
     run_id: str,
     call: CallRecord,
-    entry: ledger.Entry,
+    entry: ledger.LedgerEntry,
     price: Decimal,
     replicate: int,
 ) -> int:
@@ -107,10 +107,10 @@ def committed_by(db: Connection, run_id: str) -> Decimal:
     return sum((Decimal(amount) for (amount,) in db.execute(query, {"run": run_id})), Decimal(0))
 
 
-def names(db: Connection, hold: Hold) -> list[tuple[str, int]]:
+def names(db: Connection, owner: OwnerToken) -> list[tuple[str, int]]:
     """Of the calls in the run's journal."""
     query = "SELECT worker, turn FROM calls WHERE run = ? AND journal = ?"
-    return [(worker, turn) for worker, turn in db.execute(query, (hold.run_id, hold.journal))]
+    return [(worker, turn) for worker, turn in db.execute(query, (owner.run_id, owner.journal))]
 
 
 def spent_by_unit(db: Connection) -> dict[str, Decimal]:

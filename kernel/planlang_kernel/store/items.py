@@ -4,7 +4,7 @@ import json
 from collections.abc import Sequence
 from sqlite3 import Connection
 
-from planlang_kernel.store.runs import Hold
+from planlang_kernel.store.runs import OwnerToken
 from planlang_proto.v1.kernel_pb2 import Recalled, Reuse
 
 _FIND = """
@@ -29,5 +29,5 @@ def find(db: Connection, items: Sequence[str]) -> list[Recalled]:
     ]
 
 
-def add_reuse(db: Connection, hold: Hold, reuse: Reuse) -> None:
-    db.executemany("INSERT OR IGNORE INTO reuses VALUES (?, ?)", ((hold.run_id, key) for key in reuse.keys))
+def add_reuse(db: Connection, owner: OwnerToken, reuse: Reuse) -> None:
+    db.executemany("INSERT OR IGNORE INTO reuses VALUES (?, ?)", ((owner.run_id, key) for key in reuse.keys))

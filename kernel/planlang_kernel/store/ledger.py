@@ -8,7 +8,7 @@ from typing import NamedTuple
 from planlang_proto.v1.ledger_pb2 import Imported
 
 
-class Entry(NamedTuple):
+class LedgerEntry(NamedTuple):
     """One answer. If no usage was reported, the tokens are the most that it can have taken."""
 
     key: str
@@ -26,8 +26,10 @@ class Entry(NamedTuple):
     items_note: str = ""
 
 
-_COLUMNS = ", ".join(Entry._fields)
-_INSERT = f"INSERT INTO answers ({_COLUMNS}, replicate, created) VALUES ({'?, ' * len(Entry._fields)}?, ?)"
+_COLUMNS = ", ".join(LedgerEntry._fields)
+_INSERT = (
+    f"INSERT INTO answers ({_COLUMNS}, replicate, created) VALUES ({'?, ' * len(LedgerEntry._fields)}?, ?)"
+)
 _NEWEST = f"SELECT id, {_COLUMNS} FROM answers WHERE key = ? ORDER BY id DESC LIMIT 1"
 _USED_BY_RUN = """
     WHERE id IN (SELECT answer FROM calls WHERE run = :run)
@@ -35,12 +37,12 @@ _USED_BY_RUN = """
 """
 
 
-def newest(db: Connection, key: str) -> tuple[int, Entry] | None:
+def newest(db: Connection, key: str) -> tuple[int, LedgerEntry] | None:
     rows = db.execute(_NEWEST, (key,)).fetchall()
     return (rows[0][0], _entry(rows[0])) if rows else None
 
 
-def add(db: Connection, entry: Entry, replicate: int | None) -> int:
+def add(db: Connection, entry: LedgerEntry, replicate: int | None) -> int:
     """The replicate of an imported answer is not known."""
     answer_id = db.execute(_INSERT, (*entry, replicate, time.time())).lastrowid or 0
     if entry.items:
@@ -49,7 +51,7 @@ def add(db: Connection, entry: Entry, replicate: int | None) -> int:
     return answer_id
 
 
-def add_missing(db: Connection, entries: Iterable[Entry]) -> Imported:
+def add_missing(db: Connection, entries: Iterable[LedgerEntry]) -> Imported:
     outcome = Imported()
     for entry in entries:
         if newest(db, entry.key):
@@ -76,12 +78,12 @@ def last_id(db: Connection) -> int:
     return rows[0][0] if rows else 0
 
 
-def list_entries(db: Connection, run_id: str | None) -> list[Entry]:
+def list_entries(db: Connection, run_id: str | None) -> list[LedgerEntry]:
     """The newest answer to each question, by key: of the whole ledger, or of those that a run used."""
     ids = f"SELECT max(id) FROM answers {_USED_BY_RUN if run_id else ''} GROUP BY key"
     rows = db.execute(f"SELECT id, {_COLUMNS} FROM answers WHERE id IN ({ids}) ORDER BY key", {"run": run_id})
     return [_entry(row) for row in rows]
 
 
-def _entry(row: Row) -> Entry:
-    return Entry._make(row[1:])._replace(usage_reported=bool(row["usage_reported"]))
+def _entry(row: Row) -> LedgerEntry:
+    return LedgerEntry._make(row[1:])._replace(usage_reported=bool(row["usage_reported"]))

@@ -3,7 +3,7 @@
 import time
 from sqlite3 import Connection
 
-from planlang_kernel.store.runs import Hold
+from planlang_kernel.store.runs import OwnerToken
 from planlang_proto.v1.kernel_pb2 import LoadObservationsRequest, Observation
 
 _ADD = """
@@ -17,7 +17,7 @@ _NEWEST = """
 """
 
 
-def add(db: Connection, hold: Hold | None, seen: Observation) -> None:
+def add(db: Connection, owner: OwnerToken | None, seen: Observation) -> None:
     db.execute(_ADD, (seen.endpoint_identity, seen.model, seen.kind, seen.answer_id, seen.json, time.time()))
 
 

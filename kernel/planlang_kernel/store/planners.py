@@ -9,7 +9,7 @@ from decimal import Decimal
 from sqlite3 import Connection
 
 from planlang_kernel.store import calls
-from planlang_kernel.store.runs import Hold, announce, check_hold
+from planlang_kernel.store.runs import OwnerToken, announce, check_owner
 from planlang_proto.amounts import amount_text
 from planlang_proto.v1.kernel_pb2 import AllotResponse
 from planlang_proto.v1.run_pb2 import RUN_STATUS_RUNNING
@@ -34,12 +34,12 @@ def headroom(db: Connection, planner: str, unit: str, amount: Decimal, but_run: 
     return max(amount, Decimal(0))
 
 
-def allot(db: Connection, hold: Hold, least: Decimal, most: Decimal, amount: Decimal) -> AllotResponse:
-    check_hold(db, hold)
-    [(planner, unit)] = db.execute("SELECT submitter, unit FROM runs WHERE id = ?", (hold.run_id,))
-    room = headroom(db, planner, unit, amount, but_run=hold.run_id)
+def allot(db: Connection, owner: OwnerToken, least: Decimal, most: Decimal, amount: Decimal) -> AllotResponse:
+    check_owner(db, owner)
+    [(planner, unit)] = db.execute("SELECT submitter, unit FROM runs WHERE id = ?", (owner.run_id,))
+    room = headroom(db, planner, unit, amount, but_run=owner.run_id)
     allowance = amount_text(min(most, room) if least <= room else Decimal(0))
-    db.execute("UPDATE runs SET allowance = ? WHERE id = ?", (allowance, hold.run_id))
+    db.execute("UPDATE runs SET allowance = ? WHERE id = ?", (allowance, owner.run_id))
     if allowance != "0":
-        announce(db, hold.run_id)
+        announce(db, owner.run_id)
     return AllotResponse(allowance=allowance, headroom=amount_text(room))

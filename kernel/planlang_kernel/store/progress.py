@@ -5,47 +5,47 @@ from sqlite3 import Connection
 from typing import Any
 
 from planlang_kernel.store import events
-from planlang_kernel.store.runs import Hold, check_hold
+from planlang_kernel.store.runs import OwnerToken, check_owner
 from planlang_proto.v1.kernel_pb2 import JournalEntry, LoadKeptPlanResponse, Note, SetQuote
 from planlang_proto.v1.run_pb2 import Event, Worker
 
-Writer = Callable[[Connection, Hold, Any], None]
+Writer = Callable[[Connection, OwnerToken, Any], None]
 # A writer, and what it is to write.
-Step = tuple[Writer, Any]
+Write = tuple[Writer, Any]
 
 
-def record(db: Connection, hold: Hold, steps: Sequence[Step]) -> None:
-    check_hold(db, hold)
+def record(db: Connection, owner: OwnerToken, steps: Sequence[Write]) -> None:
+    check_owner(db, owner)
     for write, value in steps:
-        write(db, hold, value)
+        write(db, owner, value)
 
 
-def put_worker(db: Connection, hold: Hold, worker: Worker) -> None:
+def put_worker(db: Connection, owner: OwnerToken, worker: Worker) -> None:
     db.execute(
         "INSERT INTO workers (run, id, journal, is_agent, body) VALUES (?, ?, ?, ?, ?) "
         "ON CONFLICT (run, id) DO UPDATE SET journal = excluded.journal, body = excluded.body",
-        (hold.run_id, worker.id, hold.journal, worker.word != "lead", worker.SerializeToString()),
+        (owner.run_id, worker.id, owner.journal, worker.word != "lead", worker.SerializeToString()),
     )
-    events.add(db, hold.run_id, Event(worker=worker))
+    events.add(db, owner.run_id, Event(worker=worker))
 
 
-def add_journal_entry(db: Connection, hold: Hold, entry: JournalEntry) -> None:
-    db.execute("INSERT INTO journal_entries (run, json) VALUES (?, ?)", (hold.run_id, entry.json))
+def add_journal_entry(db: Connection, owner: OwnerToken, entry: JournalEntry) -> None:
+    db.execute("INSERT INTO journal_entries (run, json) VALUES (?, ?)", (owner.run_id, entry.json))
 
 
-def add_note(db: Connection, hold: Hold, note: Note) -> None:
+def add_note(db: Connection, owner: OwnerToken, note: Note) -> None:
     event = Event(phase=note.phase) if note.HasField("phase") else Event(log=note.log)
-    events.add(db, hold.run_id, event, note.once)
+    events.add(db, owner.run_id, event, note.once)
 
 
-def set_quote(db: Connection, hold: Hold, command: SetQuote) -> None:
+def set_quote(db: Connection, owner: OwnerToken, command: SetQuote) -> None:
     quote = command.quote
     db.execute(
-        "UPDATE run_documents SET quote_body = ? WHERE run = ?", (quote.SerializeToString(), hold.run_id)
+        "UPDATE run_documents SET quote_body = ? WHERE run = ?", (quote.SerializeToString(), owner.run_id)
     )
     if command.keep_as:
         db.execute("REPLACE INTO kept_plans VALUES (?, ?, ?)", (command.keep_as, quote.plan, quote.origin))
-    events.add(db, hold.run_id, Event(quote=quote))
+    events.add(db, owner.run_id, Event(quote=quote))
 
 
 def kept_plan(db: Connection, key: str) -> LoadKeptPlanResponse:

@@ -16,18 +16,18 @@ CHANGED_HANDS = "RUN_CHANGED"
 
 
 @dataclass(frozen=True)
-class Hold:
+class OwnerToken:
     """The right to write to a run. It lapses when the run's owner number goes up."""
 
     run_id: str
-    owner: int
+    number: int
     journal: int
 
 
-def check_hold(db: Connection, hold: Hold) -> None:
+def check_owner(db: Connection, owner: OwnerToken) -> None:
     query = "SELECT 1 FROM runs WHERE id = ? AND owner = ? AND status = ?"
-    if not db.execute(query, (hold.run_id, hold.owner, RUN_STATUS_RUNNING)).fetchall():
-        raise _changed_hands(hold.run_id)
+    if not db.execute(query, (owner.run_id, owner.number, RUN_STATUS_RUNNING)).fetchall():
+        raise _changed_hands(owner.run_id)
 
 
 def submitted_before(db: Connection, command: Create) -> Run | None:
@@ -36,7 +36,7 @@ def submitted_before(db: Connection, command: Create) -> Run | None:
     return get(db, rows[0][0]) if rows else None
 
 
-def create(db: Connection, hold: Hold, command: Create, settings: Settings) -> Opened:
+def create(db: Connection, owner: OwnerToken, command: Create, settings: Settings) -> Opened:
     key, work_id = command.idempotency_key or None, command.order.work_id or None
     if earlier := submitted_before(db, command):
         if earlier.order != command.order:
@@ -45,7 +45,7 @@ def create(db: Connection, hold: Hold, command: Create, settings: Settings) -> O
     if work_id:
         works.require(db, work_id)
     values = {
-        "id": hold.run_id,
+        "id": owner.run_id,
         "submitter": command.submitter,
         "by_planner": command.by_planner,
         "plan_only": command.plan_only,
@@ -54,7 +54,7 @@ def create(db: Connection, hold: Hold, command: Create, settings: Settings) -> O
         "unit": settings.unit,
         "created": time.time(),
         "changed": time.time(),
-        "owner": hold.owner,
+        "owner": owner.number,
         "status": RUN_STATUS_RUNNING,
         "allowance": command.allowance,
         "approved": command.approved,
@@ -64,15 +64,15 @@ def create(db: Connection, hold: Hold, command: Create, settings: Settings) -> O
     db.execute(f"INSERT INTO runs ({', '.join(values)}) VALUES (:{', :'.join(values)})", values)
     db.execute(
         "INSERT INTO run_documents (run, order_body, settings_body) VALUES (?, ?, ?)",
-        (hold.run_id, command.order.SerializeToString(), settings.SerializeToString()),
+        (owner.run_id, command.order.SerializeToString(), settings.SerializeToString()),
     )
-    return _announce_opened(db, hold.run_id)
+    return _announce_opened(db, owner.run_id)
 
 
-def reopen(db: Connection, hold: Hold, command: Reopen) -> Opened:
-    """Makes `hold` good, if nobody has taken the run since its last owner number was read."""
-    run_id = hold.run_id
-    _hand_over(db, run_id, hold.owner - 1, Stop(status=RUN_STATUS_RUNNING))
+def reopen(db: Connection, owner: OwnerToken, command: Reopen) -> Opened:
+    """Makes `owner` good, if nobody has taken the run since its last owner number was read."""
+    run_id = owner.run_id
+    _hand_over(db, run_id, owner.number - 1, Stop(status=RUN_STATUS_RUNNING))
     if command.allowance:
         db.execute("UPDATE runs SET allowance = ?, approved = 1 WHERE id = ?", (command.allowance, run_id))
     db.execute("UPDATE runs SET allowance = '0' WHERE id = ? AND by_planner AND NOT approved", (run_id,))
@@ -84,17 +84,17 @@ def reopen(db: Connection, hold: Hold, command: Reopen) -> Opened:
     if command.new_journal:
         db.execute(
             "UPDATE runs SET journal = ?, last_answer_id = ?, agents = 0, calls = 0, cached = 0 WHERE id = ?",
-            (hold.journal, ledger.last_id(db), run_id),
+            (owner.journal, ledger.last_id(db), run_id),
         )
         db.execute("DELETE FROM journal_entries WHERE run = ?", (run_id,))
     db.execute("UPDATE run_documents SET outcome_json = '' WHERE run = ?", (run_id,))
     return _announce_opened(db, run_id)
 
 
-def finish(db: Connection, hold: Hold, how: Stop, outcome_json: str) -> None:
-    check_hold(db, hold)
-    db.execute("UPDATE run_documents SET outcome_json = ? WHERE run = ?", (outcome_json, hold.run_id))
-    stop(db, hold.run_id, hold.owner, how)
+def finish(db: Connection, owner: OwnerToken, how: Stop, outcome_json: str) -> None:
+    check_owner(db, owner)
+    db.execute("UPDATE run_documents SET outcome_json = ? WHERE run = ?", (outcome_json, owner.run_id))
+    stop(db, owner.run_id, owner.number, how)
 
 
 def stop(db: Connection, run_id: str, owner: int, how: Stop) -> None:

@@ -4,7 +4,7 @@ import ast
 from collections.abc import Iterable, Set
 from typing import TypeVar
 
-from planlang.context import Context
+from planlang.context import CheckContext
 from planlang.names.hints import HINTS
 from planlang.names.scopes import Binding, Scope, Scopes
 from planlang.reporter import Reporter, nearest, quoted
@@ -17,7 +17,7 @@ _Place = TypeVar("_Place", bound=Binding)
 
 
 def check_names(
-    tree: ast.Module, scopes: Scopes, excused: Set[str], context: Context, reporter: Reporter
+    tree: ast.Module, scopes: Scopes, excused: Set[str], context: CheckContext, reporter: Reporter
 ) -> None:
     """Reports each faulty name once, where it first stands. Of `excused` names, none is called missing."""
     _check_bindings(scopes, context, reporter)
@@ -33,7 +33,7 @@ def check_names(
         )
 
 
-def outer_names(context: Context) -> set[str]:
+def outer_names(context: CheckContext) -> set[str]:
     """What a plan can read without binding it."""
     if context.work is None and not context.work_known:
         return {*BUILTINS, *(word.name for family in FAMILIES for word in family.words)}
@@ -44,7 +44,7 @@ def _in_order(nodes: Iterable[_Place]) -> list[_Place]:
     return sorted(nodes, key=lambda node: (node.lineno, node.col_offset))
 
 
-def _check_bindings(scopes: Scopes, context: Context, reporter: Reporter) -> None:
+def _check_bindings(scopes: Scopes, context: CheckContext, reporter: Reporter) -> None:
     reserved = {word.name for word in words_for(context.work.kind if context.work else None) if word.reserved}
     for variable in scopes.variables():
         name, bindings = variable.name, _in_order(variable.bindings)
@@ -63,7 +63,7 @@ def _check_bindings(scopes: Scopes, context: Context, reporter: Reporter) -> Non
             reporter.error(repeat, "bad-parameter", message, "Give each parameter its own name.")
 
 
-def _check_reads(scopes: Scopes, excused: Set[str], context: Context, reporter: Reporter) -> None:
+def _check_reads(scopes: Scopes, excused: Set[str], context: CheckContext, reporter: Reporter) -> None:
     known = outer_names(context)
     needs = {word.name: family.work for family in FAMILIES for word in family.words if family.work}
     reported: set[str] = set()

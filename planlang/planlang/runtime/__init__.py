@@ -4,12 +4,12 @@ The sandbox imports this package at every start, so it imports nothing heavy.
 """
 
 from planlang.runtime.builtins import BUILTINS
-from planlang.runtime.loops import StepLimit, step_counter
+from planlang.runtime.loops import LoopLimit, step_counter
 from planlang.runtime.methods import method_of
 
 PLAN_FILENAME = "<plan>"
 
-__all__ = ["PLAN_FILENAME", "StepLimit", "restricted_globals"]
+__all__ = ["PLAN_FILENAME", "LoopLimit", "restricted_globals"]
 
 
 def restricted_globals(max_steps: int) -> dict[str, object]:

@@ -7,7 +7,7 @@ from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 
-class StepLimit(BaseException):
+class LoopLimit(BaseException):
     """The plan looped too often. Not an `Exception`, so that it ends the run and not just one thunk."""
 
 
@@ -35,7 +35,7 @@ def step_counter(max_steps: int) -> Callable[[Iterable[Any]], Iterator[Any]]:
         for item in iterator:
             steps += 1
             if steps > max_steps:
-                raise StepLimit(f"the plan's loops took more than {max_steps:,} steps")
+                raise LoopLimit(f"the plan's loops took more than {max_steps:,} steps")
             yield item
 
     # `iter` runs now, not at the first step: a generator expression takes its outermost iterator at once.

@@ -1,9 +1,9 @@
 """Types and cost of `agent`."""
 
-from planlang.domain.spans import ONE, Span
-from planlang.domain.values import Value, join_all
-from planlang.flow.site import Site
-from planlang.flow.workers import answer_of, phase_title, roles_of, sent_size, start_workers
+from planlang.analysis.rules.site import Site
+from planlang.analysis.rules.workers import aliases_of, answer_of, phase_title, sent_size, start_workers
+from planlang.analysis.values.spans import ONE, Span
+from planlang.analysis.values.value import Value, join_all
 from planlang.reporter import nearest, quoted
 from planlang.roles import ROLES, TOOL_FRAME_BYTES, TOOLS, Role
 from planlang.work.tokens import size_of
@@ -14,10 +14,10 @@ _ROLE_BYTES = 2000
 
 
 def agent(site: Site, schema: Value, data: Value, phase: Value, role: Value, **_: Value) -> Value:
-    accounts, models = site.m.accounts, roles_of(site)
+    accounts, models = site.m.accounts, aliases_of(site)
     texts = [site.text("prompt"), site.text("system")]
     site.whole("sample", least=0)
-    most_calls, roles = site.whole("max_calls", least=1).hi, _worker_roles(site)
+    most_calls, roles = site.whole("max_calls", least=1).hi, _roles_of(site)
     has_tools = _may_have_tools(site, roles)
 
     def size() -> Span:
@@ -37,9 +37,9 @@ def agent(site: Site, schema: Value, data: Value, phase: Value, role: Value, **_
     return answer_of(site, models)
 
 
-def _worker_roles(site: Site) -> dict[str, Role]:
+def _roles_of(site: Site) -> dict[str, Role]:
     """Those that the call may use. One that only a configuration could add is left out."""
-    if (configured := site.m.context.worker_roles) is not None:
+    if (configured := site.m.context.roles) is not None:
         return {name: configured[name] for name in site.choice("role", configured, "unknown-role")}
     names = site.text("role").options or ROLES.keys()
     for name in sorted(names - ROLES.keys()):
@@ -54,21 +54,21 @@ def _may_have_tools(site: Site, roles: dict[str, Role]) -> bool:
     if tools.const is None:
         return False
     site.values["tools"] = tools.but(none=None)
-    runs = [run for run in site.listed("tools") if run.length.hi]
+    segments = [segment for segment in site.listed("tools") if segment.length.hi]
     context = site.m.context
-    if runs and context.work_known and not (context.work and context.work.kind == "files"):
+    if segments and context.work_known and not (context.work and context.work.kind == "files"):
         message = "Tools work on a folder of files, and this run has none."
         site.error("tools", "missing-work", message, "Leave `tools` out, and pass what it needs as `data=`.")
-    for name in sorted({name for run in runs for name in run.value.options or ()}):
+    for name in sorted({name for segment in segments for name in segment.value.options or ()}):
         if name not in TOOLS:
             meant = nearest(name, TOOLS)
             help = f"Did you mean {quoted(meant)}?" if meant else f"Use one of {', '.join(TOOLS)}."
             site.error("tools", "unknown-tool", f"There is no tool {quoted(name)}.", help)
         elif roles and not any(name in role.tools for role in roles.values()):
-            everyone = context.worker_roles or ROLES
+            everyone = context.roles or ROLES
             able = " or ".join(f'`role="{other}"`' for other in everyone if name in everyone[other].tools)
             message = f"The role {' or '.join(map(quoted, roles))} may not use the tool {quoted(name)}."
             site.error(
                 "tools", "forbidden-tool", message, f"Leave it out{f', or write {able}' * bool(able)}."
             )
-    return bool(runs)
+    return bool(segments)

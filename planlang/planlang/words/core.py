@@ -3,22 +3,22 @@
 from collections import Counter
 from functools import partial
 
-from planlang.domain.functions import Native
-from planlang.domain.inspecting import describe
-from planlang.domain.keyed import Keyed, unlisted
-from planlang.domain.sequences import Run, any_item, are_single, blurred, cut, run_of, total
-from planlang.domain.spans import ANY_SIZE, INF, Cause, Span, exactly
-from planlang.domain.store import Cell
-from planlang.domain.values import ANY_TEXT, FLOAT, NONE, VOID, Value, join_all, known, number
-from planlang.flow.accounts import STANDARD_ROLES
-from planlang.flow.answers import any_json, from_json
-from planlang.flow.builtins import BUILTIN_RULES, numbered, repeated
-from planlang.flow.calls import required_parameters
-from planlang.flow.iteration import items, listed, unpack
-from planlang.flow.machine import Machine, TooComplex
-from planlang.flow.site import LIKE_LISTS, Site
-from planlang.flow.subscripts import check_hashable
-from planlang.flow.workers import fork, phase_title, roles_of
+from planlang.analysis.rules.accounts import STANDARD_ALIASES
+from planlang.analysis.rules.answers import any_json, from_json
+from planlang.analysis.rules.builtins import BUILTIN_RULES, numbered, repeated
+from planlang.analysis.rules.calls import required_parameters
+from planlang.analysis.rules.iteration import items, listed, unpack
+from planlang.analysis.rules.machine import Machine, TooComplex
+from planlang.analysis.rules.site import LIKE_LISTS, Site
+from planlang.analysis.rules.subscripts import check_hashable
+from planlang.analysis.rules.workers import aliases_of, fork, phase_title
+from planlang.analysis.values.cell import HeapCell
+from planlang.analysis.values.functions import Native
+from planlang.analysis.values.inspecting import describe
+from planlang.analysis.values.keyed import Keyed, unlisted
+from planlang.analysis.values.sequences import Segment, any_item, are_single, blurred, cut, segment_of, total
+from planlang.analysis.values.spans import ANY_SIZE, INF, Cause, Span, exactly
+from planlang.analysis.values.value import ANY_TEXT, FLOAT, NONE, VOID, Value, join_all, known, number
 from planlang.words.agent import agent
 from planlang.words.word import Family, Word
 
@@ -28,19 +28,21 @@ _MOST_BATCHES = 5000
 def _parallel(site: Site, thunks: Value) -> Value:
     if thunks.kinds() == {"function"}:
         return site.wrong("thunks", "a list of functions", "Put it in a list: `parallel([f, g])`.")
-    runs = site.listed("thunks")
-    for run in runs:
-        if not run.value.void and "function" not in run.value.kinds():
-            message = f"`parallel` needs functions, and gets {describe(run.value)}: the call has run already."
+    segments = site.listed("thunks")
+    for segment in segments:
+        if not segment.value.void and "function" not in segment.value.kinds():
+            message = (
+                f"`parallel` needs functions, and gets {describe(segment.value)}: the call has run already."
+            )
             return site.error("thunks", "not-thunks", message, "Wrap each call: `lambda x=x: f(x)`.")
-    return site.sequence(fork(site, runs, lambda thunk: site.call(thunk.but(none=None))))
+    return site.sequence(fork(site, segments, lambda thunk: site.call(thunk.but(none=None))))
 
 
 def _pipeline(site: Site, items: Value, stages: Value) -> Value:
-    m, runs, given = site.m, site.listed("items"), site.items("stages")
-    for index, run in enumerate(given):
-        if not run.value.void and "function" not in run.value.kinds():
-            message = f"A stage must be a function, and this is {describe(run.value)}."
+    m, segments, given = site.m, site.listed("items"), site.items("stages")
+    for index, segment in enumerate(given):
+        if not segment.value.void and "function" not in segment.value.kinds():
+            message = f"A stage must be a function, and this is {describe(segment.value)}."
             help = "Pass each stage as an argument of its own, as in `lambda item: ...`."
             return m.error(site.given.nodes.get(index + 1, site.node), "not-thunks", message, help)
     if not are_single(given):
@@ -64,10 +66,10 @@ def _pipeline(site: Site, items: Value, stages: Value) -> Value:
         index, item = unpack(m, numbered_item, 2, None, site.node, site.node)
         return carry(0, item, item, index)
 
-    return site.sequence(fork(site, numbered(site, runs), start))
+    return site.sequence(fork(site, numbered(site, segments), start))
 
 
-def _run_stage(site: Site, stage: Cell, arguments: tuple[Value, Value, Value]) -> Value:
+def _run_stage(site: Site, stage: HeapCell, arguments: tuple[Value, Value, Value]) -> Value:
     if stage.content.kind != "function":
         return VOID
     is_builtin = isinstance(stage.content, Native) and stage.content.signature in BUILTIN_RULES
@@ -91,61 +93,72 @@ def _budget(site: Site) -> Value:
 
 
 def _price(site: Site, model: Value) -> Value:
-    roles, m = roles_of(site), site.m
+    aliases, m = aliases_of(site), site.m
     if m.context.rates is None and m.context.budget is None:
         return number(ANY_SIZE, FLOAT)
-    return join_all(known(float(m.accounts.rates_of(role).nominal_price)) for role in roles)
+    return join_all(known(float(m.accounts.rates_of(alias).nominal_price)) for alias in aliases)
 
 
 def _batches(site: Site, items: Value, size: Value) -> Value:
-    runs, width = site.listed("items"), site.whole("size", least=1)
-    length = total(runs).unlinked()
+    segments, width = site.listed("items"), site.whole("size", least=1)
+    length = total(segments).unlinked()
     count = length.groups_of(width)
     if not (length.fixed and width.fixed):
-        batch = blurred(runs, Span(1, max(min(width.hi, length.hi), 1), length.cause))
-        return site.sequence(run_of(site.sequence(batch, part="batch", many=True), count))
+        batch = blurred(segments, Span(1, max(min(width.hi, length.hi), 1), length.cause))
+        return site.sequence(segment_of(site.sequence(batch, part="batch", many=True), count))
     step = int(width.lo)
-    if count.hi <= _MOST_BATCHES and site.m.may_unroll and (len(runs) > 1 or any(run.part for run in runs)):
-        runs = listed(site.m, runs)
+    if (
+        count.hi <= _MOST_BATCHES
+        and site.m.may_unroll
+        and (len(segments) > 1 or any(segment.part for segment in segments))
+    ):
+        segments = listed(site.m, segments)
         starts = range(0, int(length.hi), step)
-        pieces = [runs[n : n + step] if len(runs) == length.hi else cut(runs, n, n + step) for n in starts]
-        return site.sequence([Run(site.sequence(piece, part="batch")) for piece in pieces])
+        pieces = [
+            segments[n : n + step] if len(segments) == length.hi else cut(segments, n, n + step)
+            for n in starts
+        ]
+        return site.sequence([Segment(site.sequence(piece, part="batch")) for piece in pieces])
     full, rest = divmod(int(length.hi), step)
     sizes = [(step, full), (rest, int(rest > 0))]
     batches = [
-        (site.sequence(blurred(runs, exactly(n)), part="batch", many=True), times) for n, times in sizes
+        (site.sequence(blurred(segments, exactly(n)), part="batch", many=True), times) for n, times in sizes
     ]
-    return site.sequence([run for batch, times in batches for run in run_of(batch, exactly(times))])
+    return site.sequence(
+        [segment for batch, times in batches for segment in segment_of(batch, exactly(times))]
+    )
 
 
 def _flatten(site: Site, lists: Value) -> Value:
     m, result = site.m, []
-    for run in site.listed("lists"):
-        part = run.value
+    for segment in site.listed("lists"):
+        part = segment.value
         inner = part.only(*LIKE_LISTS)
         if part.kinds() and not inner.refs:
             help = (
                 'Drop `flatten` if the list is flat already, or take the field that is a list: `x["items"]`.'
             )
             return site.wrong("lists", "a list of lists", help, f"a list with {describe(part)} in it")
-        runs = items(m, inner, site.at("lists")) if inner.refs or part.void else []
-        result += repeated(runs if part.none is None else blurred(runs, total(runs).or_fewer()), run.length)
+        segments = items(m, inner, site.at("lists")) if inner.refs or part.void else []
+        result += repeated(
+            segments if part.none is None else blurred(segments, total(segments).or_fewer()), segment.length
+        )
     return site.sequence(result if are_single(result) else blurred(result))
 
 
 def _tally(site: Site, values: Value) -> Value:
-    runs = site.listed("values")
-    check_hashable(site.m, any_item(runs), site.at("values"))
+    segments = site.listed("values")
+    check_hashable(site.m, any_item(segments), site.at("values"))
     counts = Keyed("dict")
-    if all(run.length.fixed and run.value.known for run in runs):
+    if all(segment.length.fixed and segment.value.known for segment in segments):
         seen: Counter[object] = Counter()
-        for run in runs:
-            seen[run.value.const] += int(run.length.lo)
+        for segment in segments:
+            seen[segment.value.const] += int(segment.length.lo)
         for value, count in seen.most_common():
             counts.put(known(value), known(count))
     else:
-        length = total(runs).unlinked()
-        counts.put(any_item(runs), number(Span(1, max(length.hi, 1), length.cause)), length)
+        length = total(segments).unlinked()
+        counts.put(any_item(segments), number(Span(1, max(length.hi, 1), length.cause)), length)
     return site.new(counts)
 
 
@@ -154,13 +167,15 @@ def _args(m: Machine) -> Value:
         return from_json(m, dict(m.context.args))
     return Value(
         refs=(
-            Cell(unlisted("dict", ANY_TEXT, any_json(m, INF, Cause("`args`, which is not given")), ANY_SIZE)),
+            HeapCell(
+                unlisted("dict", ANY_TEXT, any_json(m, INF, Cause("`args`, which is not given")), ANY_SIZE)
+            ),
         )
     )
 
 
 def _models(m: Machine) -> Value:
-    return from_json(m, [*STANDARD_ROLES, *sorted(m.accounts.rates.keys() - set(STANDARD_ROLES))])
+    return from_json(m, [*STANDARD_ALIASES, *sorted(m.accounts.rates.keys() - set(STANDARD_ALIASES))])
 
 
 FAMILY = Family(

@@ -1,14 +1,14 @@
 """Types and cost of `fix_loop`."""
 
-from planlang.domain.inspecting import describe, keyeds
-from planlang.domain.keyed import record, unlisted, variety
-from planlang.domain.sequences import any_item, run_of
-from planlang.domain.spans import INF, Cause, Span, times
-from planlang.domain.values import FALSE, NONE, VOID, Value, join_all, known, one_of, text
-from planlang.flow.comparisons import ENUM
-from planlang.flow.iteration import field_of, items, merged_keyed
-from planlang.flow.loops import loop
-from planlang.flow.site import LIKE_LISTS, Site
+from planlang.analysis.rules.comparisons import ENUM
+from planlang.analysis.rules.iteration import field_of, items, merged_keyed
+from planlang.analysis.rules.loops import loop
+from planlang.analysis.rules.site import LIKE_LISTS, Site
+from planlang.analysis.values.inspecting import describe, keyeds
+from planlang.analysis.values.keyed import record, unlisted, variety
+from planlang.analysis.values.sequences import any_item, segment_of
+from planlang.analysis.values.spans import INF, Cause, Span, times
+from planlang.analysis.values.value import FALSE, NONE, VOID, Value, join_all, known, one_of, text
 
 LABELS = ("test_bug", "product_bug", "spec_drift", "unresolved")
 _STATUSES = ("passed", "fixed", *LABELS[1:])
@@ -49,16 +49,16 @@ def fix_loop(site: Site, first: Value, **_: Value) -> Value:
         for name, value in {"id": test_id, "passed": FALSE, "message": message}.items():
             failure.put(known(name), value)
         both = join_all([held("failure"), site.new(failure, "failure", many=True)])
-        m.store.write(state, record({"failure": both, "id": test_id}))
+        m.heap.write(state, record({"failure": both, "id": test_id}))
 
     def walk(tests: float) -> None:
         def sort_failures() -> Value:
-            failures = site.sequence(run_of(held("failure"), Span(1, tests, cause)), part="failures")
+            failures = site.sequence(segment_of(held("failure"), Span(1, tests, cause)), part="failures")
             _check_labels(site, site.call(label, failures))
             return NONE
 
         def next_pass() -> Value | None:
-            run_tests(site.sequence(run_of(held("id"), Span(1, tests, cause)), part="ids"))
+            run_tests(site.sequence(segment_of(held("id"), Span(1, tests, cause)), part="ids"))
             return m.each([lambda: NONE, sort_failures], cause)
 
         def fix_one(_: Value) -> bool:
@@ -71,11 +71,11 @@ def fix_loop(site: Site, first: Value, **_: Value) -> Value:
         # Any run of the loop is some fixes, each perhaps followed by a pass. That finds every state that
         # it can reach, but it has far fewer passes than fixes, so they are counted apart, from those states.
         fixes = times(tests, min(attempts, passes - 1))
-        loop(m, run_of(VOID, Span(0, fixes, cause)), fix_one, site.node)
+        loop(m, segment_of(VOID, Span(0, fixes, cause)), fix_one, site.node)
         # As in a thunk, a test of `budget()` there says nothing of the total, which has later fixes in it.
         with m.accounts.thunk(m.accounts.drawn()):
             later = Span(0, min(fixes, passes - 1), cause)
-            loop(m, run_of(VOID, later), lambda _: next_pass() is not None, site.node)
+            loop(m, segment_of(VOID, later), lambda _: next_pass() is not None, site.node)
         m.accounts.causes.pop()
 
     run_tests(first)

@@ -1,12 +1,12 @@
 """The words for many items."""
 
-from planlang.domain.inspecting import json_size
-from planlang.domain.sequences import any_item, run_of, total
-from planlang.domain.spans import INF, Cause, Span, times
-from planlang.domain.values import Value
-from planlang.flow.accounts import ANSWER_BYTES_PER_TOKEN
-from planlang.flow.site import Site
-from planlang.flow.workers import answer_of, failed, roles_of, sent_size, start_workers
+from planlang.analysis.rules.accounts import ANSWER_BYTES_PER_TOKEN
+from planlang.analysis.rules.site import Site
+from planlang.analysis.rules.workers import aliases_of, answer_of, failed, sent_size, start_workers
+from planlang.analysis.values.inspecting import json_size
+from planlang.analysis.values.sequences import any_item, segment_of, total
+from planlang.analysis.values.spans import INF, Cause, Span, times
+from planlang.analysis.values.value import Value
 from planlang.words.word import Family, Word
 
 # The interpreter's own words stay below these, for a prompt and for each item in it.
@@ -14,46 +14,46 @@ _FRAME_BYTES, _ITEM_FRAME_BYTES = 2500, 40
 
 
 def _ask_each(site: Site, schema: Value, **_: Value) -> Value:
-    runs, roles, batch = site.listed("items"), roles_of(site), site.whole("batch", least=1)
+    segments, aliases, batch = site.listed("items"), aliases_of(site), site.whole("batch", least=1)
     site.text("prompt")
     site.whole("sample", least=0)
     site.present("schema")
-    count = total(runs).unlinked()
+    count = total(segments).unlinked()
 
     def size() -> Span:
-        return _prompt_size(site, min(batch.hi, count.hi), json_size(any_item(runs), site.m.store).hi)
+        return _prompt_size(site, min(batch.hi, count.hi), json_size(any_item(segments), site.m.heap).hi)
 
-    start_workers(site, roles, count.groups_of(batch), size)
-    return site.sequence(run_of(answer_of(site, roles), count))
+    start_workers(site, aliases, count.groups_of(batch), size)
+    return site.sequence(segment_of(answer_of(site, aliases), count))
 
 
 def _combine(site: Site, schema: Value, **_: Value) -> Value:
-    runs, roles, group = site.listed("items"), roles_of(site), site.whole("group", least=2)
+    segments, aliases, group = site.listed("items"), aliases_of(site), site.whole("group", least=2)
     site.text("prompt")
-    count, repairs = total(runs).unlinked(), schema.const is not None
+    count, repairs = total(segments).unlinked(), schema.const is not None
     first = count.groups_of(group)
 
     def first_size() -> Span:
-        return _prompt_size(site, min(group.hi, count.hi), json_size(any_item(runs), site.m.store).hi)
+        return _prompt_size(site, min(group.hi, count.hi), json_size(any_item(segments), site.m.heap).hi)
 
-    start_workers(site, roles, first, first_size, repairs)
+    start_workers(site, aliases, first, first_size, repairs)
     later, level = 0.0, first
     while 1 < level.hi < INF:
         level = level.groups_of(group)
         later += level.hi
     # A failure in the first level ends it there.
     cause = count.cause or Cause(f"whether a worker of `combine` on line {site.node.lineno} fails")
-    answer_size = 2 * ANSWER_BYTES_PER_TOKEN * site.m.accounts.answer_tokens(roles)
+    answer_size = 2 * ANSWER_BYTES_PER_TOKEN * site.m.accounts.answer_tokens(aliases)
     more = Span(0, INF if level.hi == INF else later, cause)
     start_workers(
         site,
-        roles,
+        aliases,
         more,
         lambda: _prompt_size(site, min(group.hi, first.hi), answer_size),
         repairs,
         again=True,
     )
-    return answer_of(site, roles) if count.hi else failed(site)
+    return answer_of(site, aliases) if count.hi else failed(site)
 
 
 def _prompt_size(site: Site, items: float, each: float) -> Span:

@@ -1,14 +1,14 @@
 """Loops that always stop."""
 
-from planlang.domain.inspecting import truth
-from planlang.domain.keyed import record
-from planlang.domain.sequences import run_of
-from planlang.domain.spans import Cause, Span
-from planlang.domain.values import NONE, VOID, Value, join_all, number, one_of
-from planlang.flow.comparisons import ENUM
-from planlang.flow.conditions import where
-from planlang.flow.loops import loop
-from planlang.flow.site import Site
+from planlang.analysis.rules.comparisons import ENUM
+from planlang.analysis.rules.conditions import where
+from planlang.analysis.rules.loops import loop
+from planlang.analysis.rules.site import Site
+from planlang.analysis.values.inspecting import truth
+from planlang.analysis.values.keyed import record
+from planlang.analysis.values.sequences import segment_of
+from planlang.analysis.values.spans import Cause, Span
+from planlang.analysis.values.value import NONE, VOID, Value, join_all, number, one_of
 from planlang.words.fix_loop import fix_loop
 from planlang.words.word import Family, Word
 
@@ -32,14 +32,14 @@ def _review_loop(site: Site, draft: Value, **_: Value) -> Value:
             m.each([stop, lambda: NONE])
             if new.const is None:
                 return None
-            m.store.write(state, record({"draft": new.but(none=None)}))
+            m.heap.write(state, record({"draft": new.but(none=None)}))
             return NONE
 
         return m.each([stop] if truth(objection) is False else [stop, revised], cause) is not None
 
     m.open_target("review")
     m.accounts.causes.append(cause)
-    m.land(NONE if loop(m, run_of(VOID, rounds), one_round, site.node) else None)
+    m.land(NONE if loop(m, segment_of(VOID, rounds), one_round, site.node) else None)
     m.accounts.causes.pop()
     reasons = one_of(["completed", "max_iterations", "model_error"], ENUM)
     value = join_all([draft, state.content.entries["draft"].value])

@@ -1,10 +1,10 @@
 """The words for a run's scratch copy of its folder."""
 
-from planlang.domain.keyed import record
-from planlang.domain.sequences import run_of
-from planlang.domain.spans import ANY_SIZE, INF, Cause, Span
-from planlang.domain.values import ANY_BOOL, Value, text
-from planlang.flow.site import Site
+from planlang.analysis.rules.site import Site
+from planlang.analysis.values.keyed import record
+from planlang.analysis.values.sequences import segment_of
+from planlang.analysis.values.spans import ANY_SIZE, INF, Cause, Span
+from planlang.analysis.values.value import ANY_BOOL, Value, text
 from planlang.words.word import Family, Word
 
 # The interpreter cuts an outcome to these.
@@ -21,7 +21,7 @@ def _run_tests(site: Site, ids: Value) -> Value:
     )
     help = "Take only so many, as in `failed[:50]`."
     cause = Cause(f"how many tests `run_tests` on line {site.node.lineno} reports", help)
-    return site.sequence(run_of(site.new(outcome, "outcome", many=True), Span(0, INF, cause)))
+    return site.sequence(segment_of(site.new(outcome, "outcome", many=True), Span(0, INF, cause)))
 
 
 def _scratch_diff(site: Site, since: Value) -> Value:

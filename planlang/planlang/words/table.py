@@ -1,12 +1,12 @@
 """The words for a table."""
 
-from planlang.domain.keyed import record, unlisted
-from planlang.domain.sequences import Run, Seq, run_of
-from planlang.domain.spans import ANY_SIZE, INF, Cause, Span, exactly
-from planlang.domain.store import Cell
-from planlang.domain.values import ANY_TEXT, Value, join_all, one_of, text
-from planlang.flow.answers import any_json, from_json, shared
-from planlang.flow.machine import Machine
+from planlang.analysis.rules.answers import any_json, from_json, shared
+from planlang.analysis.rules.machine import Machine
+from planlang.analysis.values.cell import HeapCell
+from planlang.analysis.values.keyed import record, unlisted
+from planlang.analysis.values.sequences import Segment, Seq, segment_of
+from planlang.analysis.values.spans import ANY_SIZE, INF, Cause, Span, exactly
+from planlang.analysis.values.value import ANY_TEXT, Value, join_all, one_of, text
 from planlang.words.word import Family, Word
 from planlang.work import Table
 from planlang.work.tokens import size_of
@@ -20,13 +20,13 @@ def _rows(m: Machine) -> Value:
     table = m.context.work
     if not isinstance(table, Table):
         row = shared(unlisted("dict", ANY_TEXT, any_json(m, INF), ANY_SIZE))
-        runs = run_of(row, Span(1, INF, Cause("the table, which is not given")))
+        segments = segment_of(row, Span(1, INF, Cause("the table, which is not given")))
     elif len(table.rows) <= _MOST_LISTED_ROWS and len(table.rows) * len(table.columns) <= _MOST_LISTED_CELLS:
-        runs = [Run(from_json(m, dict(zip(table.columns, row, strict=True)))) for row in table.rows]
+        segments = [Segment(from_json(m, dict(zip(table.columns, row, strict=True)))) for row in table.rows]
     else:
         columns = {name: _column(m, [row[n] for row in table.rows]) for n, name in enumerate(table.columns)}
-        runs = run_of(shared(record(columns)), exactly(len(table.rows)))
-    return Value(refs=(Cell(Seq("list", runs)),))
+        segments = segment_of(shared(record(columns)), exactly(len(table.rows)))
+    return Value(refs=(HeapCell(Seq("list", segments)),))
 
 
 def _column(m: Machine, cells: list[object]) -> Value:

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-    from planlang.domain.values import Value
+    from planlang.analysis.values.value import Value
     from planlang.work import WorkKind
 
 

@@ -12,7 +12,7 @@ _RANGE = re.compile(r"(.+):([0-9]{1,9})-([0-9]{1,9})", re.DOTALL)
 _REMEMBERED_PACKINGS = 16
 
 
-class Span(NamedTuple):
+class LineSpan(NamedTuple):
     """Lines of one file, counted from 1, with both ends included."""
 
     path: str
@@ -50,18 +50,18 @@ class Folder:
         # Not `splitlines`: editors don't count a form feed as a line end.
         return self.texts[path].removesuffix("\n").split("\n")
 
-    def span(self, entry: str) -> Span | None:
+    def span(self, entry: str) -> LineSpan | None:
         """The lines that an entry names, or `None` if the folder has no such lines."""
         if entry in self.texts:
-            return Span(entry, 1, self.line_counts[entry])
+            return LineSpan(entry, 1, self.line_counts[entry])
         match = _RANGE.fullmatch(entry)
         if match and match[1] in self.texts:
             first, last = int(match[2]), min(int(match[3]), self.line_counts[match[1]])
             if 1 <= first <= last:
-                return Span(match[1], first, last)
+                return LineSpan(match[1], first, last)
         return None
 
-    def render(self, span: Span) -> str:
+    def render(self, span: LineSpan) -> str:
         """A header, then numbered lines."""
         lines = self.lines(span.path)[span.first - 1 : span.last]
         numbered = "".join(f"{number}| {line}\n" for number, line in enumerate(lines, span.first))
@@ -96,10 +96,10 @@ class Folder:
         pieces = {}
         for start, end in cut_lines(lines, sizes, capacity - frame):
             entry = f"{path}:{start + 1}-{end}"
-            header = self._header(Span(path, start + 1, end))
+            header = self._header(LineSpan(path, start + 1, end))
             pieces[entry] = self._sizes[entry] = size_of(header) + sum(sizes[start:end]) + 1
         return pieces
 
-    def _header(self, span: Span) -> str:
+    def _header(self, span: LineSpan) -> str:
         whole = span.first == 1 and span.last == self.line_counts[span.path]
         return f"=== {span.path}{'' if whole else f' (lines {span.first} to {span.last})'} ===\n"

@@ -106,7 +106,9 @@ def large_store(address, folder):
             key = hashlib.sha256(b"%d" % number).hexdigest()
             ledger.add(
                 db,
-                ledger.Entry(key, "test", f"{address}/0/v1", "x" * 200, "stop", "", 500, 50, True, 2000),
+                ledger.LedgerEntry(
+                    key, "test", f"{address}/0/v1", "x" * 200, "stop", "", 500, 50, True, 2000
+                ),
                 0,
             )
     ratios = ", ".join(f"{full / bare:.2f}" for full, bare in zip(seconds(), empty, strict=True))

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from planlang_client.cli.options import values
-from planlang_client.cli.options.common import add_command, budget_option, exec_options, shared_options
+from planlang_client.terminal import values
+from planlang_client.terminal.options import add_command, budget_option, exec_options, shared_options
 
 
 def add_commands(commands: Any) -> None:
@@ -17,7 +17,12 @@ def add_commands(commands: Any) -> None:
 
 
 def _add_build(actions: Any) -> None:
-    build = add_command(actions, "build", "bench.build", "Plant proven bugs in a library, and hide the key")
+    build = add_command(
+        actions,
+        "build",
+        "planlang_bench.commands.build_and_score:build",
+        "Plant proven bugs in a library, and hide the key",
+    )
     build.add_argument(
         "source",
         nargs="?",
@@ -49,7 +54,10 @@ def _add_build(actions: Any) -> None:
 
 def _add_score(actions: Any) -> None:
     score = add_command(
-        actions, "score", "bench.score", "Give an audit's recall and precision, and its losses"
+        actions,
+        "score",
+        "planlang_bench.commands.build_and_score:score",
+        "Give an audit's recall and precision, and its losses",
     )
     score.add_argument("benchmark", type=values.path, metavar="DIR", help="a folder that `bench build` wrote")
     score.add_argument(
@@ -62,7 +70,10 @@ def _add_score(actions: Any) -> None:
 
 def _add_compare(actions: Any) -> None:
     compare = add_command(
-        actions, "compare", "bench_compare.compare", "Run designs side by side, and compare recall and cost"
+        actions,
+        "compare",
+        "planlang_bench.commands.compare:compare",
+        "Run designs side by side, and compare recall and cost",
     )
     compare.add_argument(
         "benchmark", type=values.path, metavar="DIR", help="a folder that `bench build` wrote"

@@ -2,13 +2,16 @@
 
 from typing import Any
 
-from planlang_client.cli.options import values
-from planlang_client.cli.options.common import add_command
+from planlang_client.terminal import values
+from planlang_client.terminal.options import add_command
 
 
 def add_commands(commands: Any) -> None:
     history = add_command(
-        commands, "history", "history.history", "Show what runs used, by phase and role, and suggest limits"
+        commands,
+        "history",
+        "planlang_client.cli.commands.history:history",
+        "Show what runs used, by phase and role, and suggest limits",
     )
     history.add_argument(
         "run",

@@ -2,8 +2,8 @@
 
 from typing import Any
 
-from planlang_client.cli.options import values
-from planlang_client.cli.options.common import add_command, shared_options
+from planlang_client.terminal import values
+from planlang_client.terminal.options import add_command, shared_options
 
 
 def add_commands(commands: Any) -> None:
@@ -11,14 +11,24 @@ def add_commands(commands: Any) -> None:
     ledger = commands.add_parser("ledger", help=summary, description=summary + ".")
     shared_options(ledger)
     actions = ledger.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    add_command(actions, "stats", "ledger.stats", "Show what the ledger holds")
-    export = add_command(actions, "export", "ledger.export", "Write the answers to a recording")
+    add_command(actions, "stats", "planlang_client.cli.commands.ledger:stats", "Show what the ledger holds")
+    export = add_command(
+        actions, "export", "planlang_client.cli.commands.ledger:export", "Write the answers to a recording"
+    )
     export.add_argument("file", type=values.path, metavar="FILE", help="the recording to write")
     export.add_argument("--run", type=values.name, metavar="RUN", help="only the answers that this run used")
-    load = add_command(actions, "import", "ledger.load", "Add a recording's answers to the ledger")
+    load = add_command(
+        actions,
+        "import",
+        "planlang_client.cli.commands.ledger:load",
+        "Add a recording's answers to the ledger",
+    )
     load.add_argument("file", type=values.path, metavar="FILE", help="the recording to read")
     prune = add_command(
-        actions, "prune", "ledger.prune", "Remove old finished runs, and answers that no other run uses"
+        actions,
+        "prune",
+        "planlang_client.cli.commands.ledger:prune",
+        "Remove old finished runs, and answers that no other run uses",
     )
     prune.add_argument(
         "--older-than", type=values.whole_number(0), default=30, metavar="DAYS", help="(default: %(default)s)"

@@ -3,8 +3,8 @@
 import argparse
 from typing import Any
 
-from planlang_client.cli.options import values
-from planlang_client.cli.options.common import (
+from planlang_client.terminal import values
+from planlang_client.terminal.options import (
     add_command,
     allow_option,
     detach_option,
@@ -17,8 +17,10 @@ def add_commands(commands: Any) -> None:
         command.add_argument("run", type=values.name, metavar="RUN", help="a run's id, or the start of it")
         return command
 
-    add_command(commands, "runs", "inspecting.runs", "List the runs, newest first")
-    show = about_a_run("show", "inspecting.show", "Show a run's state, plan and workers")
+    add_command(commands, "runs", "planlang_client.cli.commands.runs:runs", "List the runs, newest first")
+    show = about_a_run(
+        "show", "planlang_client.cli.commands.show:show", "Show a run's state, plan and workers"
+    )
     instead = show.add_mutually_exclusive_group()
     instead.add_argument("--thread", type=values.name, metavar="ID", help="show this worker's conversation")
     instead.add_argument(
@@ -28,16 +30,20 @@ def add_commands(commands: Any) -> None:
         "--html", type=values.path, metavar="FILE", help="write all of the run as one web page"
     )
     instead.add_argument("--events", type=values.path, metavar="FILE", help="write its events as JSON Lines")
-    about_a_run("watch", "inspecting.watch", "Follow a run until it stops")
-    about_a_run("result", "inspecting.result", "Print a run's result, or what exists so far")
+    about_a_run("watch", "planlang_client.cli.commands.watch:watch", "Follow a run until it stops")
+    about_a_run(
+        "result", "planlang_client.cli.commands.result:result", "Print a run's result, or what exists so far"
+    )
 
-    approve = about_a_run("approve", "steering.approve", "Start a held run")
+    approve = about_a_run("approve", "planlang_client.cli.commands.resume:approve", "Start a held run")
     allow_option(approve, "the most that the run may spend in all (default: its budget)")
     detach_option(approve)
-    about_a_run("refuse", "steering.refuse", "End a held run for good")
-    about_a_run("cancel", "steering.cancel", "Stop a run; it can be resumed")
+    about_a_run("refuse", "planlang_client.cli.commands.cancel:refuse", "End a held run for good")
+    about_a_run("cancel", "planlang_client.cli.commands.cancel:cancel", "Stop a run; it can be resumed")
 
-    resume = about_a_run("resume", "steering.resume", "Carry on after a pause, a cancel or a crash")
+    resume = about_a_run(
+        "resume", "planlang_client.cli.commands.resume:resume", "Carry on after a pause, a cancel or a crash"
+    )
     allow_option(resume, "a new allowance: the most that the run may spend in all")
     resume.add_argument("--yes", "-y", action="store_true", help="raise the allowance to the budget")
     resume.add_argument("--max-agents", type=values.whole_number(1), metavar="N", help="a new worker limit")

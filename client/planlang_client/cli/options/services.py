@@ -2,23 +2,34 @@
 
 from typing import Any
 
-from planlang_client.cli.options import values
-from planlang_client.cli.options.common import add_command, exec_options
+from planlang_client.terminal import values
+from planlang_client.terminal.options import add_command, exec_options
 
 
 def add_commands(commands: Any) -> None:
     doctor = add_command(
-        commands, "doctor", "doctor.doctor", "Try the configuration, each model and the sandbox"
+        commands,
+        "doctor",
+        "planlang_client.cli.commands.doctor:doctor",
+        "Try the configuration, each model and the sandbox",
     )
     doctor.add_argument("--offline", action="store_true", help="call no model")
-    serve = add_command(commands, "serve", "serving.serve", "Run long-lived services, for use with --server")
+    serve = add_command(
+        commands,
+        "serve",
+        "planlang_client.cli.commands.serve:serve",
+        "Run long-lived services, for use with --server",
+    )
     serve.add_argument("service", nargs="?", choices=("kernel", "interpreter"), help="both by default")
     serve.add_argument("--listen", type=values.name, metavar="ADDRESS", help="HOST:PORT or unix:PATH")
     serve.add_argument(
         "--kernel", type=values.name, metavar="ADDRESS", help="the kernel for the interpreter to use"
     )
     serve.add_argument(
-        "--tokens", type=values.path, metavar="FILE", help="the clients' tokens, as lines of NAME ROLE TOKEN"
+        "--tokens",
+        type=values.path,
+        metavar="FILE",
+        help="the clients' tokens, as lines of NAME RIGHTS TOKEN",
     )
     serve.add_argument(
         "--tls-cert", type=values.path, metavar="FILE", help="a certificate, for any address but loopback"

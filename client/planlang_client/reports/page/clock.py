@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from datetime import datetime
 
-from planlang_client.sdk import Event
+from planlang_client._connection.types import Event
 
 
 class Clock:

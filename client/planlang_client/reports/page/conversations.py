@@ -8,9 +8,9 @@ from collections.abc import Iterable, Iterator
 from decimal import Decimal
 from typing import Any
 
+from planlang_client._connection.types import Thread, Worker
 from planlang_client.reports.threads import exchanges, paid_for, turn_cost
 from planlang_client.reports.wording import count, inert
-from planlang_client.sdk import Thread, Worker
 
 WORKERS_PER_BLOCK = 50
 # Shared out among the workers. It comes to about a third of that in the file.

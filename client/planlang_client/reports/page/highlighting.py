@@ -8,7 +8,7 @@ from pygments.lexer import Lexer
 from pygments.lexers import TextLexer, get_lexer_for_filename
 from pygments.util import ClassNotFound
 
-Line = list[tuple[str, str]]
+StyledLine = list[tuple[str, str]]
 
 _STYLES = {
     token.Comment: "comment",
@@ -25,8 +25,8 @@ _STYLES = {
 }
 
 
-def highlighted(source: str, path: str) -> list[Line]:
-    lines: list[Line] = [[]]
+def highlighted(source: str, path: str) -> list[StyledLine]:
+    lines: list[StyledLine] = [[]]
     for _, kind, text in _lexer(path.rpartition("/")[2]).get_tokens_unprocessed(source + "\n"):
         style = next((style for family, style in _STYLES.items() if token.is_token_subtype(kind, family)), "")
         for number, part in enumerate(text.split("\n")):
@@ -39,7 +39,7 @@ def highlighted(source: str, path: str) -> list[Line]:
     return lines[:-1]
 
 
-def highlighted_excerpt(lines: Sequence[str], path: str) -> list[Line]:
+def highlighted_excerpt(lines: Sequence[str], path: str) -> list[StyledLine]:
     """Line by line: an excerpt may start inside a string, which would turn the rest inside out."""
     return [piece for line in lines for piece in highlighted(line, path)]
 

@@ -3,11 +3,11 @@
 from collections.abc import Mapping
 from typing import Any
 
+from planlang_client._connection.types import Excerpt, Result
 from planlang_client.reports.lines import value_text
 from planlang_client.reports.page.highlighting import highlighted, highlighted_excerpt
-from planlang_client.reports.result import SEVERITIES, Finding, Place, place_of, split_findings, where, who
+from planlang_client.reports.result import SEVERITIES, Place, RawFinding, place_of, split_findings, where, who
 from planlang_client.reports.wording import count
-from planlang_client.sdk import Excerpt, Result
 
 _LONGEST_VALUE = 200_000
 _IN_THE_HEADING = ("file", "line", "severity", "function", "claim", "source")
@@ -67,7 +67,7 @@ def coverage_data(result: Result) -> dict[str, Any]:
     }
 
 
-def _finding(finding: Finding, excerpts: Mapping[Place, Excerpt]) -> dict[str, Any]:
+def _finding(finding: RawFinding, excerpts: Mapping[Place, Excerpt]) -> dict[str, Any]:
     shown: dict[str, Any] = {name: value_text(finding.get(name) or "") for name in _IN_THE_HEADING[2:]}
     shown["where"] = where(finding)
     shown["details"] = [

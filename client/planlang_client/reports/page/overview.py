@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
+from planlang_client._connection.types import Result, Run, Worker
 from planlang_client.reports.page.clock import Clock
 from planlang_client.reports.records import title
 from planlang_client.reports.result import SEVERITIES, split_findings
 from planlang_client.reports.wording import count, duration, figure, money
-from planlang_client.sdk import Result, Run, Worker
 
 
 def overview_data(run: Run, result: Result, workers: Sequence[Worker], clock: Clock) -> dict[str, Any]:

@@ -5,11 +5,12 @@ from collections.abc import Sequence
 from decimal import Decimal
 from typing import Any
 
+from planlang.cost import Bounds
+from planlang_client._connection.types import Event, Run, Worker
 from planlang_client.reports.bounds import floor_and_ceiling, span
 from planlang_client.reports.page.clock import Clock
 from planlang_client.reports.page.highlighting import highlighted
 from planlang_client.reports.wording import figure, money
-from planlang_client.sdk import Bounds, Event, Run, Worker
 
 _POINTS = 500
 # A ceiling can outgrow a float.

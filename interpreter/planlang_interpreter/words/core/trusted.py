@@ -8,7 +8,7 @@ from typing import Any
 from planlang.roles import ROLES, TOOLS, Role
 from planlang.work import Folder
 from planlang_interpreter.text import prompt
-from planlang_interpreter.words.family import Misuse, Scene, Step, Trusted
+from planlang_interpreter.words.family import Misuse, RunContext, Step, Trusted
 from planlang_interpreter.words.scratch.tools.worker import ToolWorker
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
 from planlang_interpreter.workers.schema import Schema
@@ -35,17 +35,17 @@ class _Task:
         """`work` gets the system prompt, the question and the schema. A failure gives `None`."""
         if not (self.prompt or self.system) and self.data is None:
             raise Misuse("agent() needs a prompt or data")
-        system = self._system(step.scene.role(self.role))
+        system = self._system(step.context.role(self.role))
         schema = None if self.schema is None else Schema.of(self.schema)
 
-        async def job(conversation: Conversation) -> Any:
+        async def converse(conversation: Conversation) -> Any:
             conversation.calls_left = self.max_calls
             gap = "\n\n" if self.prompt and self.data is not None else ""
             parts = self.prompt + gap, as_prompt_text(self.data), schema_request(schema) if schema else ""
             return await work(conversation, system, message("user", *parts), schema)
 
         label = self.label or " ".join(self.prompt[:60].split())
-        outcome = await step.worker(job, self.model, label, self.sample, role=self.role)
+        outcome = await step.worker(converse, self.model, label, self.sample, role=self.role)
         return None if isinstance(outcome, WorkerFailed) else outcome
 
     def _system(self, role: Role) -> str:
@@ -65,16 +65,16 @@ async def agent(step: Step, **arguments: Any) -> Any:
 
 
 async def tool_agent(step: Step, tools: list[str], version: int, **arguments: Any) -> dict[str, Any]:
-    task, scene = _Task(**arguments), step.scene
-    role = scene.role(task.role)
-    if not isinstance(scene.work, Folder):
+    task, context = _Task(**arguments), step.context
+    role = context.role(task.role)
+    if not isinstance(context.work, Folder):
         raise Misuse("tools work on a folder of files, and this run has none")
     for tool in tools:
         if tool not in role.tools:
             allowed = ", ".join(role.tools) or "none"
             raise Misuse(f"the role {task.role!r} may not use the tool {tool[:60]!r}. Its tools: {allowed}")
     if "run" in tools:
-        scene.runner_for("the tool `run`")
+        context.runner_for("the tool `run`")
 
     def work(conversation: Conversation, system: str, question: ChatMessage, schema: Schema | None) -> Any:
         offered = [tool for tool in TOOLS if tool in tools]
@@ -84,17 +84,17 @@ async def tool_agent(step: Step, tools: list[str], version: int, **arguments: An
     return {"answer": answer, "version": edited}
 
 
-def price(scene: Scene, model: str) -> str:
-    return str(scene.rates(model).nominal_price)
+def price(context: RunContext, model: str) -> str:
+    return str(context.rates(model).nominal_price)
 
 
 def as_prompt_text(data: Any) -> str:
     return "" if data is None else data if isinstance(data, str) else json.dumps(data, ensure_ascii=False)
 
 
-def _values(scene: Scene) -> dict[str, Any]:
+def _values(context: RunContext) -> dict[str, Any]:
     standard = ["lead", "worker", "judge", "fast"]
-    return {"args": scene.args, "MODELS": standard + sorted(set(scene.settings.models) - set(standard))}
+    return {"args": context.args, "MODELS": standard + sorted(set(context.settings.models) - set(standard))}
 
 
 CORE = Trusted(values=_values, steps={"agent": agent, "tool_agent": tool_agent}, queries={"price": price})

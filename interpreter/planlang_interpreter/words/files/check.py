@@ -8,24 +8,24 @@ from planlang.words.files.contract import (
     FINDINGS_PER_SKEPTIC,
     VERDICTS_SCHEMA,
 )
-from planlang.work import Folder, Span
+from planlang.work import Folder, LineSpan
 from planlang.work.tokens import bytes_in, size_of
+from planlang_interpreter.rehearsal.likely_verdicts import likely_verdicts, verdict_facts
 from planlang_interpreter.text import clip, prompt
 from planlang_interpreter.words.family import Step, together
 from planlang_interpreter.words.files.evidence import evidence
-from planlang_interpreter.words.files.likely_verdicts import likely_verdicts, verdict_facts
-from planlang_interpreter.words.files.places import Finding, place_key
+from planlang_interpreter.words.files.places import FindingDict, place_key
 from planlang_interpreter.words.files.reading import folder_of
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
 from planlang_interpreter.workers.schema import Schema
 
 
 async def check(
-    step: Step, findings: list[Finding], sample: int, model: str, with_evidence: bool
+    step: Step, findings: list[FindingDict], sample: int, model: str, with_evidence: bool
 ) -> list[dict[str, Any]]:
     starts = range(0, len(findings), FINDINGS_PER_SKEPTIC)
     groups = [findings[start : start + FINDINGS_PER_SKEPTIC] for start in starts]
-    runs_code = with_evidence and step.scene.runner is not None
+    runs_code = with_evidence and step.context.runner is not None
     judged = await together(
         _judge(step, group, sample, model, number, runs_code) for number, group in enumerate(groups)
     )
@@ -33,14 +33,14 @@ async def check(
 
 
 async def _judge(
-    step: Step, findings: list[Finding], sample: int, model: str, number: int, runs_code: bool
+    step: Step, findings: list[FindingDict], sample: int, model: str, number: int, runs_code: bool
 ) -> list[Any]:
     outcomes = await together(evidence(step, finding) for finding in findings if runs_code)
     ran = {index: shown["text"] for index, shown in enumerate(outcomes, 1) if shown["status"] != "not run"}
 
-    async def job(conversation: Conversation) -> Any:
-        folder, schema = folder_of(step.scene), Schema.of(VERDICTS_SCHEMA)
-        room = step.scene.rates(model).room
+    async def converse(conversation: Conversation) -> Any:
+        folder, schema = folder_of(step.context), Schema.of(VERDICTS_SCHEMA)
+        room = step.context.rates(model).room
         # Half of a small context is left for the reports themselves.
         size = min(CODE_BYTES_PER_FINDING, bytes_in(room) // 2 // len(findings) if room else 2**31)
         code = [clip(folder.render(span), size * n) for span, n in _excerpts(folder, findings, size).items()]
@@ -62,7 +62,7 @@ async def _judge(
         return answer
 
     label = f"{len(findings)} from {findings[0]['file']}:{findings[0]['line']}"
-    outcome = await step.worker(job, model, label, sample, number)
+    outcome = await step.worker(converse, model, label, sample, number)
     answers = outcome.drafts if isinstance(outcome, WorkerFailed) else [outcome]
     said = {report: verdict for answer in answers for report, verdict in _by_report(answer).items()}
     no_answer = {"real": None, "reason": "The skeptic gave no answer."}
@@ -73,16 +73,16 @@ async def _judge(
     ]
 
 
-def _describe(number: int, finding: Finding, outcome: str | None) -> str:
+def _describe(number: int, finding: FindingDict, outcome: str | None) -> str:
     fields = {name: clip(finding[name], size) or "(none given)" for name, size in CHECKED_FIELD_BYTES.items()}
     report = prompt(__package__, "check_report", number=number, line=clip(str(finding["line"]), 12), **fields)
     return f"{report}\n{prompt(__package__, 'check_evidence', outcome=outcome)}" if outcome else report
 
 
-def _excerpts(folder: Folder, findings: list[Finding], size: int) -> dict[Span, int]:
+def _excerpts(folder: Folder, findings: list[FindingDict], size: int) -> dict[LineSpan, int]:
     """The code around each finding, with overlaps merged, and how many findings each excerpt is for."""
     known = [finding for finding in findings if finding["file"] in folder.texts]
-    merged: dict[Span, int] = {}
+    merged: dict[LineSpan, int] = {}
     for span in sorted(_around(folder, finding["file"], finding["line"], size) for finding in known):
         last = next(reversed(merged), None)
         if last and last.path == span.path and span.first <= last.last + 1:
@@ -92,7 +92,7 @@ def _excerpts(folder: Folder, findings: list[Finding], size: int) -> dict[Span, 
     return merged
 
 
-def _around(folder: Folder, path: str, line: int, size: int) -> Span:
+def _around(folder: Folder, path: str, line: int, size: int) -> LineSpan:
     """Grows from the line until it is full: twice as far up, where the function's documentation is."""
     lines = folder.lines(path)
     first = last = min(max(line, 1), len(lines))
@@ -105,7 +105,7 @@ def _around(folder: Folder, path: str, line: int, size: int) -> Span:
         if size < 0:
             break
         first, last = (first - 1, last) if upward else (first, last + 1)
-    return Span(path, first, last)
+    return LineSpan(path, first, last)
 
 
 def _by_report(answer: Any) -> dict[int, Any]:

@@ -3,7 +3,7 @@
 from planlang.words.files.contract import EVIDENCE_BYTES
 from planlang_interpreter.text import clip
 from planlang_interpreter.words.family import Step
-from planlang_interpreter.words.files.places import Finding
+from planlang_interpreter.words.files.places import FindingDict
 from planlang_interpreter.words.files.reading import folder_of
 from planlang_interpreter.words.scratch.copy import Snapshot
 from planlang_proto.secrets import redact
@@ -17,10 +17,10 @@ _WORDING = {
 }
 
 
-async def evidence(step: Step, finding: Finding) -> dict[str, str]:
+async def evidence(step: Step, finding: FindingDict) -> dict[str, str]:
     """It runs on the work as it was found, without any edits."""
     path, call, expected = finding["file"], finding["failing_call"], finding["expected"]
-    folder, runner = folder_of(step.scene), step.scene.runner
+    folder, runner = folder_of(step.context), step.context.runner
 
     async def run() -> list[str]:
         assert runner

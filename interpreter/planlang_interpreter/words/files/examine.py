@@ -12,11 +12,11 @@ from planlang_interpreter.workers.schema import Schema
 async def examine(
     step: Step, shard: list[str], prompt: str, schema: Any, model: str, sample: int
 ) -> dict[str, Any]:
-    folder = folder_of(step.scene)
+    folder = folder_of(step.context)
     spans = [span_of(folder, entry) for entry in shard]
     wanted = None if schema is None else Schema.of(schema)
 
-    async def job(conversation: Conversation) -> Any:
+    async def converse(conversation: Conversation) -> Any:
         # The question comes after the text, so that providers can cache the prompt's start across questions.
         task = f"=== end of the files ===\n\n{prompt}" + (schema_request(wanted) if wanted else "")
         messages = [
@@ -26,7 +26,7 @@ async def examine(
         return await (conversation.ask_json(messages, wanted) if wanted else conversation.ask_text(messages))
 
     label = shard[0] + (f" and {len(shard) - 1} more" if len(shard) > 1 else "")
-    outcome = await step.worker(job, model, label, sample)
+    outcome = await step.worker(converse, model, label, sample)
     if isinstance(outcome, WorkerFailed):
         step.note("unread", spans=spans, cause=outcome.message)
         return {"answer": None, "source": step.worker_name()}

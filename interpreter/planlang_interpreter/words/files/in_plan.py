@@ -6,7 +6,7 @@ from typing import Any
 
 from planlang_interpreter.sandbox.tasks import current_task
 from planlang_interpreter.sandbox.values import as_count, as_list, as_text, kind_of
-from planlang_interpreter.words.files.places import Finding, best_of_each_place, is_finding, place_key
+from planlang_interpreter.words.files.places import FindingDict, best_of_each_place, is_finding, place_key
 
 _SEVERITY_ORDER = ["high", "medium", "low", "unranked"]
 # Only these reach a skeptic or the report's writer. The rest would change the question, and so its price.
@@ -63,7 +63,7 @@ def key_of(finding: object) -> str:
     return place_key(_finding(finding, "key_of"))
 
 
-def dedupe(findings: object) -> list[Finding]:
+def dedupe(findings: object) -> list[FindingDict]:
     return best_of_each_place(_findings(findings, "dedupe"))
 
 
@@ -80,7 +80,7 @@ def check(
     return current_task().step("check", arguments) if listed else []
 
 
-def vote(findings: object, verdicts: object, need: object = 2) -> list[Finding]:
+def vote(findings: object, verdicts: object, need: object = 2) -> list[FindingDict]:
     needed = as_count(need, "need")
     opinions: dict[str, Counter[bool | None]] = {}
     for verdict in as_list(verdicts, "vote's verdicts"):
@@ -128,19 +128,19 @@ def _shard(shard: object) -> list[str]:
     return [as_text(entry, "each entry of a shard") for entry in as_list(shard, "a shard")]
 
 
-def _finding(value: Any, word: str) -> Finding:
+def _finding(value: Any, word: str) -> FindingDict:
     if not is_finding(value):
         raise TypeError(
             f"{word}() needs findings, which are dicts with `file` and `line`, not {kind_of(value)}"
         )
-    finding: Finding = value
+    finding: FindingDict = value
     return finding
 
 
-def _findings(values: object, word: str) -> list[Finding]:
+def _findings(values: object, word: str) -> list[FindingDict]:
     return [_finding(value, word) for value in as_list(values, f"the findings of {word}()")]
 
 
-def _shown(finding: Finding) -> Finding:
+def _shown(finding: FindingDict) -> FindingDict:
     texts = {field: str(finding.get(field) or "") for field in _SHOWN_FIELDS}
     return {"file": finding["file"], "line": finding["line"], **texts}

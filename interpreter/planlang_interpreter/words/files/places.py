@@ -2,7 +2,7 @@
 
 from typing import Any
 
-Finding = dict[str, Any]
+FindingDict = dict[str, Any]
 
 _BLOCK_LINES = 10
 
@@ -13,21 +13,21 @@ def is_finding(value: object) -> bool:
     )
 
 
-def place_of(finding: Finding) -> tuple[str, str, int]:
+def place_of(finding: FindingDict) -> tuple[str, str, int]:
     """The file and function, or else the file and the first line of a ten-line block."""
     function = str(finding.get("function") or "")
     block = (finding["line"] - 1) // _BLOCK_LINES * _BLOCK_LINES + 1
     return finding["file"], function, 0 if function else block
 
 
-def place_key(finding: Finding) -> str:
+def place_key(finding: FindingDict) -> str:
     file, function, block = place_of(finding)
     return f"{file}::{function}" if function else f"{file}:{block}"
 
 
-def best_of_each_place(findings: list[Finding]) -> list[Finding]:
+def best_of_each_place(findings: list[FindingDict]) -> list[FindingDict]:
     """Copies, ordered by place. `reports` adds up, so a list can be merged again with new findings."""
-    groups: dict[tuple[str, str, int], list[Finding]] = {}
+    groups: dict[tuple[str, str, int], list[FindingDict]] = {}
     for finding in findings:
         groups.setdefault(place_of(finding), []).append(finding)
     return [

@@ -3,8 +3,8 @@
 import re
 import unicodedata
 
-from planlang.work import Folder, Span
-from planlang_interpreter.words.family import Misuse, Scene
+from planlang.work import Folder, LineSpan
+from planlang_interpreter.words.family import Misuse, RunContext
 
 _BROKEN_WORD = re.compile(r"(?<=[^\W\d_])-$")
 # Quotation marks, dashes, invisible characters, the ellipsis and ligatures, as a model would type them.
@@ -17,38 +17,38 @@ _TYPOGRAPHY = str.maketrans(
 )
 
 
-def folder_of(scene: Scene) -> Folder:
-    assert isinstance(scene.work, Folder), "these words exist only for a folder"
-    return scene.work
+def folder_of(context: RunContext) -> Folder:
+    assert isinstance(context.work, Folder), "these words exist only for a folder"
+    return context.work
 
 
-def span_of(folder: Folder, entry: str) -> Span:
+def span_of(folder: Folder, entry: str) -> LineSpan:
     span = folder.span(entry)
     if span is None:
         raise Misuse(f"the work has no file {entry[:200]!r}: use paths from `work` or entries from shards()")
     return span
 
 
-def shards(scene: Scene, tokens: int, stable: bool) -> list[list[str]]:
-    room = scene.rates("worker").room
-    return folder_of(scene).shards(min(tokens, room or tokens), stable)
+def shards(context: RunContext, tokens: int, stable: bool) -> list[list[str]]:
+    room = context.rates("worker").room
+    return folder_of(context).shards(min(tokens, room or tokens), stable)
 
 
-def render(scene: Scene, shard: list[str]) -> str:
-    folder = folder_of(scene)
+def render(context: RunContext, shard: list[str]) -> str:
+    folder = folder_of(context)
     return "".join(folder.render(span_of(folder, entry)) for entry in shard)
 
 
-def read(scene: Scene, path: str) -> str:
-    folder = folder_of(scene)
+def read(context: RunContext, path: str) -> str:
+    folder = folder_of(context)
     if path in folder.texts:
         return folder.texts[path]
     span = span_of(folder, path)
     return "".join(line + "\n" for line in folder.lines(span.path)[span.first - 1 : span.last])
 
 
-def locate(scene: Scene, path: str, quote: str) -> int | None:
-    folder = folder_of(scene)
+def locate(context: RunContext, path: str, quote: str) -> int | None:
+    folder = folder_of(context)
     # A path here often comes from a model, so an unknown one is "not found" rather than an error.
     span, wanted = folder.span(path), _squeezed(quote)
     if span is None or not wanted:

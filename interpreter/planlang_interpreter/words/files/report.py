@@ -4,12 +4,12 @@ from typing import Any
 
 from planlang.words.files.contract import FINDINGS_PER_WRITER, RANKED_LINE_BYTES
 from planlang.work.tokens import bytes_in
+from planlang_interpreter.rehearsal.stand_in import StandIn
 from planlang_interpreter.text import clip, prompt
 from planlang_interpreter.words.family import Step, together
-from planlang_interpreter.words.files.places import Finding
+from planlang_interpreter.words.files.places import FindingDict
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
 from planlang_interpreter.workers.schema import Schema
-from planlang_interpreter.workers.stand_in import StandIn
 
 _LEVELS = ["high", "medium", "low"]
 # Lists of numbers keep the answer short: 200 findings take about 600 tokens.
@@ -23,7 +23,7 @@ _RANKING_SCHEMA = {
 }
 
 
-async def report(step: Step, findings: list[Finding], model: str) -> dict[str, Any]:
+async def report(step: Step, findings: list[FindingDict], model: str) -> dict[str, Any]:
     starts = range(0, len(findings), FINDINGS_PER_WRITER)
     groups = [findings[start : start + FINDINGS_PER_WRITER] for start in starts]
     rankings = await together(_rank(step, group, model, number) for number, group in enumerate(groups))
@@ -33,9 +33,9 @@ async def report(step: Step, findings: list[Finding], model: str) -> dict[str, A
     }
 
 
-async def _rank(step: Step, findings: list[Finding], model: str, number: int) -> tuple[list[str], str]:
-    async def job(conversation: Conversation) -> Any:
-        schema, room = Schema.of(_RANKING_SCHEMA), step.scene.rates(model).room
+async def _rank(step: Step, findings: list[FindingDict], model: str, number: int) -> tuple[list[str], str]:
+    async def converse(conversation: Conversation) -> Any:
+        schema, room = Schema.of(_RANKING_SCHEMA), step.context.rates(model).room
         size = min(RANKED_LINE_BYTES, bytes_in(room) // len(findings) if room else RANKED_LINE_BYTES)
         listed = "\n".join(clip(_line(index, finding), size) for index, finding in enumerate(findings, 1))
         messages = [
@@ -46,7 +46,7 @@ async def _rank(step: Step, findings: list[Finding], model: str, number: int) ->
             messages, schema, lambda stand_in: _pretend(stand_in, len(findings))
         )
 
-    outcome = await step.worker(job, model, f"rank {len(findings)} findings", number=number)
+    outcome = await step.worker(converse, model, f"rank {len(findings)} findings", number=number)
     if isinstance(outcome, WorkerFailed):
         return ["unranked"] * len(findings), f"{len(findings)} findings are not ranked: the writer failed."
     # If a finding is listed twice, the graver level stands.
@@ -54,7 +54,7 @@ async def _rank(step: Step, findings: list[Finding], model: str, number: int) ->
     return [levels.get(index, "unranked") for index in range(1, len(findings) + 1)], outcome["summary"]
 
 
-def _line(number: int, finding: Finding) -> str:
+def _line(number: int, finding: FindingDict) -> str:
     return " ".join(
         f"{number}. {finding['file']}:{finding['line']} {finding['function']}: {finding['claim']}".split()
     )

@@ -1,11 +1,11 @@
 """`scan`: one worker reads a shard and reports what looks wrong."""
 
 from planlang.words.files.contract import FINDINGS_SCHEMA, LENSES
-from planlang.work import Span
+from planlang.work import LineSpan
+from planlang_interpreter.rehearsal.likely_findings import likely_findings, scan_facts
 from planlang_interpreter.text import clip, prompt
 from planlang_interpreter.words.family import Misuse, Step
-from planlang_interpreter.words.files.likely_findings import likely_findings, scan_facts
-from planlang_interpreter.words.files.places import Finding
+from planlang_interpreter.words.files.places import FindingDict
 from planlang_interpreter.words.files.reading import folder_of, span_of
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
 from planlang_interpreter.workers.schema import Schema
@@ -15,14 +15,14 @@ _UNSTATED_CONFIDENCE = 0.5
 
 async def scan(
     step: Step, shard: list[str], lens: str, sample: int, model: str, max_findings: int
-) -> list[Finding]:
+) -> list[FindingDict]:
     if lens not in ("general", *LENSES):
         raise Misuse(f"unknown lens {lens!r}: use one of general, {', '.join(LENSES)}")
-    folder = folder_of(step.scene)
+    folder = folder_of(step.context)
     spans = [span_of(folder, entry) for entry in shard]
     sizes = dict(zip(spans, map(folder.size, shard), strict=True))
 
-    async def job(conversation: Conversation) -> list[Finding]:
+    async def converse(conversation: Conversation) -> list[FindingDict]:
         schema = Schema.of(FINDINGS_SCHEMA)
         # The lens comes after the code, so that providers can cache the prompt's start across passes.
         task = prompt(__package__, "scan_task", lens=prompt(__package__, f"lens_{lens}"), most=max_findings)
@@ -50,7 +50,7 @@ async def scan(
         )
         return list(answer["findings"])
 
-    outcome = await step.worker(job, model, _label(spans, lens), sample)
+    outcome = await step.worker(converse, model, _label(spans, lens), sample)
     if isinstance(outcome, WorkerFailed):
         step.note("unread", spans=spans, cause=outcome.message)
         return []
@@ -69,11 +69,11 @@ async def scan(
     return found
 
 
-def _label(spans: list[Span], lens: str) -> str:
+def _label(spans: list[LineSpan], lens: str) -> str:
     return f"{lens}: {spans[0].path}" + (f" and {len(spans) - 1} more" if len(spans) > 1 else "")
 
 
-def _path_meant(name: str, spans: list[Span]) -> str | None:
+def _path_meant(name: str, spans: list[LineSpan]) -> str | None:
     """Forgives a leading `./` and a dropped folder, as long as only one of the shard's files fits."""
     paths = {span.path for span in spans}
     if name in paths:
@@ -83,7 +83,7 @@ def _path_meant(name: str, spans: list[Span]) -> str | None:
     return fitting[0] if len(fitting) == 1 else None
 
 
-def _misplacement(finding: Finding, spans: list[Span]) -> str | None:
+def _misplacement(finding: FindingDict, spans: list[LineSpan]) -> str | None:
     path = _path_meant(finding["file"], spans)
     if path is None:
         return f"{clip(finding['file'], 200)!r} is not one of the files shown"
@@ -92,7 +92,7 @@ def _misplacement(finding: Finding, spans: list[Span]) -> str | None:
     return None
 
 
-def _finding(raw: Finding, spans: list[Span], source: str) -> Finding:
+def _finding(raw: FindingDict, spans: list[LineSpan], source: str) -> FindingDict:
     return {
         "file": _path_meant(raw["file"], spans) or raw["file"],
         "line": raw["line"],

@@ -4,12 +4,12 @@ import json
 from decimal import Decimal
 from typing import Any
 
+from planlang_interpreter.rehearsal.stand_in import StandIn
 from planlang_interpreter.text import clip, prompt
 from planlang_interpreter.words.items.envelope import envelope_of, verdicts_in
 from planlang_interpreter.words.items.memory import Note, item_names
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
 from planlang_interpreter.workers.schema import Schema
-from planlang_interpreter.workers.stand_in import StandIn
 from planlang_proto.v1.kernel_pb2 import About
 from planlang_proto.v1.run_pb2 import StopReason
 

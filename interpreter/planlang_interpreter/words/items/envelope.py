@@ -19,7 +19,7 @@ _ANY_ANSWERS = {
 _MOVED_TO = "#/$defs/a"
 
 
-class Verdict(NamedTuple):
+class ItemAnswer(NamedTuple):
     """What a reply gives for one item."""
 
     answer: Any = None
@@ -41,7 +41,7 @@ def envelope_of(schema: Schema) -> Schema:
 
 def verdicts_in(
     reply: str, asked: Sequence[int], wanted: Iterable[int], schema: Schema
-) -> dict[int, Verdict]:
+) -> dict[int, ItemAnswer]:
     """For the `wanted` ids, among all that the question `asked` about."""
     given, faults = _read_envelope(reply)
     if _is_renumbered(set(given), asked):
@@ -55,15 +55,19 @@ def _is_renumbered(given: set[str], asked: Sequence[int]) -> bool:
     return given != set(map(str, asked)) and given in counts
 
 
-def _verdict(given: list[Any], faults: list[str], schema: Schema) -> Verdict:
+def _verdict(given: list[Any], faults: list[str], schema: Schema) -> ItemAnswer:
     if not given:
-        return Verdict(
+        return ItemAnswer(
             problem=f"the reply can't be used: {faults[0]}" if faults else "the reply left this item out"
         )
     if len({json.dumps(answer, sort_keys=True) for answer in given}) > 1:
-        return Verdict(problem="the reply gave this item different answers")
+        return ItemAnswer(problem="the reply gave this item different answers")
     answer, misfits = schema.fit(given[0])
-    return Verdict(problem=f"the answer doesn't fit the schema: {misfits[0]}") if misfits else Verdict(answer)
+    return (
+        ItemAnswer(problem=f"the answer doesn't fit the schema: {misfits[0]}")
+        if misfits
+        else ItemAnswer(answer)
+    )
 
 
 def _read_envelope(reply: str) -> tuple[dict[str, list[Any]], list[str]]:

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from typing import Any, NamedTuple
 
 from planlang_interpreter.text import prompt
-from planlang_interpreter.words.items.envelope import Verdict, envelope_of, verdicts_in
+from planlang_interpreter.words.items.envelope import ItemAnswer, envelope_of, verdicts_in
 from planlang_interpreter.workers.conversation import schema_request
 from planlang_interpreter.workers.schema import Schema
 from planlang_proto.v1.kernel_pb2 import Recalled
@@ -70,7 +70,7 @@ class Memory:
                 continue
             self.keys.append(answer.key)
             verdicts = (
-                dict.fromkeys(items, Verdict(problem=answer.defect))
+                dict.fromkeys(items, ItemAnswer(problem=answer.defect))
                 if answer.defect
                 else verdicts_in(answer.text, numbers, items, self._schema)
             )

@@ -13,7 +13,7 @@ from planlang.prices import NOMINAL_OUTPUT_TOKENS, Rates
 from planlang.work.tokens import size_of, tokens_in
 from planlang_interpreter.words.family import Step
 from planlang_interpreter.words.items.memory import Memory, item_names
-from planlang_interpreter.words.table.matching import Rows
+from planlang_interpreter.words.table.matching import RowSet
 from planlang_interpreter.workers.models import Reuse
 from planlang_interpreter.workers.schema import Schema
 from planlang_proto.amounts import amount_text
@@ -23,7 +23,7 @@ from planlang_proto.v1.kernel_pb2 import RecallRequest
 async def recall_items(
     step: Step,
     items: list[Any],
-    rows: list[list[Rows]],
+    rows: list[list[RowSet]],
     prompt: str,
     schema: Any,
     model: str,
@@ -39,7 +39,7 @@ async def recall_items(
     indexes: dict[str, int] = {}
     named = [indexes.setdefault(name, len(indexes)) for name in item_names(items, prompt, checked)]
     request = RecallRequest(model=model, sample=sample, items=indexes)
-    memory = Memory(await step.crew.models.recall(request), checked, batch)
+    memory = Memory(await step.workers.models.recall(request), checked, batch)
 
     batches = [range(start, min(start + batch, len(items))) for start in range(0, len(items), batch)]
     intact, places = [], defaultdict(list)
@@ -54,10 +54,10 @@ async def recall_items(
         return None
 
     lacking = [item for item in places if item not in memory.answers]
-    groups = intact + _groups(lacking, places, {} if step.crew.retries else memory.given_up, batch)
-    each = _batch_price(step.scene.rates(model), size_of(prompt + json.dumps(items)) // len(batches))
+    groups = intact + _groups(lacking, places, {} if step.workers.retries else memory.given_up, batch)
+    each = _batch_price(step.context.rates(model), size_of(prompt + json.dumps(items)) // len(batches))
     spared = len(batches) - len(groups)
-    step.crew.models.reuse(Reuse(memory.keys, step.phase, spared, spared * each))
+    step.workers.models.reuse(Reuse(memory.keys, step.phase, spared, spared * each))
     if rows:
         _note_rows(step, memory, places, rows)
     known = [[place, answer] for item, (answer, _) in memory.answers.items() for place in places[item]]
@@ -83,8 +83,8 @@ def _batch_price(rates: Rates, size: int) -> Decimal:
     return rates.price(tokens, min(NOMINAL_OUTPUT_TOKENS, rates.max_output_tokens))
 
 
-def _note_rows(step: Step, memory: Memory, places: dict[int, list[int]], rows: list[list[Rows]]) -> None:
-    by_origin: defaultdict[tuple[str, str], list[Rows]] = defaultdict(list)
+def _note_rows(step: Step, memory: Memory, places: dict[int, list[int]], rows: list[list[RowSet]]) -> None:
+    by_origin: defaultdict[tuple[str, str], list[RowSet]] = defaultdict(list)
     for item, (_, source) in memory.answers.items():
         by_origin[source.run_id, source.worker_id] += (r for place in places[item] for r in rows[place])
     for (run_id, worker_id), answered in by_origin.items():

@@ -5,10 +5,10 @@ from typing import Any
 
 from planlang.work import Table
 from planlang_interpreter.text import prompt as prompt_text
-from planlang_interpreter.words.family import Scene, Step, Trusted
+from planlang_interpreter.words.family import RunContext, Step, Trusted
 from planlang_interpreter.words.items.batch import Batch
 from planlang_interpreter.words.items.recall import recall_items
-from planlang_interpreter.words.table.matching import Rows, match_rows
+from planlang_interpreter.words.table.matching import RowSet, match_rows
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
 from planlang_interpreter.workers.schema import Schema
 
@@ -16,7 +16,7 @@ from planlang_interpreter.workers.schema import Schema
 async def ask_each(
     step: Step,
     items: list[Any],
-    rows: list[list[Rows]],
+    rows: list[list[RowSet]],
     prompt: str,
     schema: Any,
     model: str,
@@ -49,7 +49,7 @@ async def combine(step: Step, items: list[Any], prompt: str, schema: Any, model:
     """One group."""
     checked = None if schema is None else Schema.of(schema)
 
-    async def job(conversation: Conversation) -> Any:
+    async def converse(conversation: Conversation) -> Any:
         listed = "\n".join(json.dumps(item, ensure_ascii=False) for item in items)
         messages = [
             message("system", prompt_text(__package__, "combine")),
@@ -59,18 +59,18 @@ async def combine(step: Step, items: list[Any], prompt: str, schema: Any, model:
             conversation.ask_json(messages, checked) if checked else conversation.ask_text(messages)
         )
 
-    outcome = await step.worker(job, model, _label(prompt))
+    outcome = await step.worker(converse, model, _label(prompt))
     return None if isinstance(outcome, WorkerFailed) else outcome
 
 
-def check_question(scene: Scene, schema: Any, model: str) -> None:
-    scene.model(model)
+def check_question(context: RunContext, schema: Any, model: str) -> None:
+    context.model(model)
     if schema is not None:
         Schema.of(schema)
 
 
-def rows_behind(scene: Scene, items: list[Any]) -> list[list[Rows]]:
-    return match_rows(scene.work, items) if isinstance(scene.work, Table) else []
+def rows_behind(context: RunContext, items: list[Any]) -> list[list[RowSet]]:
+    return match_rows(context.work, items) if isinstance(context.work, Table) else []
 
 
 def _label(prompt: str) -> str:

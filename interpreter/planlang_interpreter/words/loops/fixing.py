@@ -12,7 +12,7 @@ _NOT_REPORTED = "This test was asked for, and was not reported."
 _FINAL_LABELS = ("product_bug", "spec_drift")
 _NOTED_CHARACTERS = 1000
 
-Outcome = dict[str, Any]
+OutcomeDict = dict[str, Any]
 
 
 def fix_loop(
@@ -49,7 +49,7 @@ class _Loop:
     ) -> None:
         self._run, self._label, self._fix, self._attempts, self._most_tests = run, label, fix, attempts, most
         self.statuses: dict[Any, str] = {}
-        self._failures: dict[Any, Outcome] = {}
+        self._failures: dict[Any, OutcomeDict] = {}
         self._taken_on: set[Any] = set()
         self._settled: set[Any] = set()
         self._fixes: Counter[Any] = Counter()
@@ -89,10 +89,10 @@ class _Loop:
         if tests:
             current_task().step("tests", {"tests": tests, "stop_reason": stop_reason})
 
-    def _run_tests(self, ids: list[Any] | None) -> list[Outcome] | None:
+    def _run_tests(self, ids: list[Any] | None) -> list[OutcomeDict] | None:
         """The failures to work on, or `None` if the tests could not be run."""
         reported = self._run(None if ids is None else list(ids))
-        latest: dict[Any, Outcome] = {}
+        latest: dict[Any, OutcomeDict] = {}
         for outcome in [] if reported is None else as_list(reported, "what `run` returns"):
             if outcome is None:
                 continue
@@ -119,7 +119,7 @@ class _Loop:
                     failures.append(self._failures[name])
         return None if reported is None else failures
 
-    def _sort(self, failures: list[Outcome]) -> list[Outcome] | None:
+    def _sort(self, failures: list[OutcomeDict]) -> list[OutcomeDict] | None:
         """Those that may be fixed now, or `None` if they could not be labelled."""
         labels = self._label([dict(failure) for failure in failures])
         if labels is None:
@@ -139,7 +139,7 @@ class _Loop:
                 self.statuses[name] = said if said in _FINAL_LABELS else "unresolved"
         return broken
 
-    def _mend(self, failure: Outcome) -> bool:
+    def _mend(self, failure: OutcomeDict) -> bool:
         self._fixes[failure["id"]] += 1
         if keeping_edits_unless_none(lambda: self._fix(dict(failure))) is None:
             self._settled.add(failure["id"])

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Mapping
 from typing import Any
 
-from planlang_interpreter.words.family import Scene, Step, Trusted
+from planlang_interpreter.words.family import RunContext, Step, Trusted
 
 
 async def write_down(step: Step, tests: list[dict[str, Any]], stop_reason: str | None) -> None:
@@ -11,8 +11,8 @@ async def write_down(step: Step, tests: list[dict[str, Any]], stop_reason: str |
     step.note("tests", tests=[test | {"stop_reason": stop_reason} for test in tests])
 
 
-class TestsKeeper:
-    def __init__(self, _: Scene) -> None:
+class TestsRecorder:
+    def __init__(self, _: RunContext) -> None:
         self._tests: dict[str, dict[str, Any]] = {}
 
     def notes(self) -> Mapping[str, Callable[..., None]]:
@@ -25,4 +25,4 @@ class TestsKeeper:
         self._tests |= {str(test["id"]): test for test in tests}
 
 
-LOOPS = Trusted(steps={"tests": write_down}, keeper=TestsKeeper)
+LOOPS = Trusted(steps={"tests": write_down}, recorder=TestsRecorder)

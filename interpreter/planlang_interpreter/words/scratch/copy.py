@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from planlang.work import Folder
-from planlang_interpreter.words.family import Scene
+from planlang_interpreter.words.family import RunContext
 from planlang_interpreter.words.files.reading import folder_of
 from planlang_interpreter.words.scratch.patch import saved_bytes, unified_diff
 
@@ -48,8 +48,8 @@ class Snapshot:
 class Scratch:
     """Keeps every version. A step works on the one that the plan had seen when it started the step."""
 
-    def __init__(self, scene: Scene) -> None:
-        self.versions = [Snapshot(folder_of(scene), [file["path"] for file in scene.skipped], {})]
+    def __init__(self, context: RunContext) -> None:
+        self.versions = [Snapshot(folder_of(context), [file["path"] for file in context.skipped], {})]
 
     def notes(self) -> Mapping[str, Callable[..., None]]:
         return {"edited": self._edited}

@@ -3,7 +3,7 @@
 from typing import Any
 
 from planlang.words.scratch import TEST_ID_BYTES, TEST_MESSAGE_BYTES
-from planlang_interpreter.foreign.runner import NoReport
+from planlang_interpreter.exec.runner import NoReport
 from planlang_interpreter.text import clip, clip_middle
 from planlang_interpreter.words.family import Misuse, Step, Trusted
 from planlang_interpreter.words.scratch.copy import Scratch
@@ -15,12 +15,14 @@ _COMMAND_NOT_FOUND = 127
 
 
 async def run_tests(step: Step, ids: list[str] | None, version: int) -> list[dict[str, Any]]:
-    scene, snapshot = step.scene, step.keeper(Scratch).versions[version]
-    runner = scene.runner_for("run_tests()")
-    if not scene.test_command:
+    context, snapshot = step.context, step.recorder(Scratch).versions[version]
+    runner = context.runner_for("run_tests()")
+    if not context.test_command:
         raise Misuse("run_tests() needs the job's test command: give --test COMMAND")
     try:
-        outcomes = await runner.tests(snapshot.on_disk(), scene.test_command, ids, seconds=scene.exec_seconds)
+        outcomes = await runner.tests(
+            snapshot.on_disk(), context.test_command, ids, seconds=context.exec_seconds
+        )
     except NoReport as missing:
         # Before any edit the command itself is at fault, and no worker should be paid to puzzle over that.
         if not snapshot.edited:
@@ -39,13 +41,13 @@ def _advice(missing: NoReport) -> str:
 
 
 async def scratch_diff(step: Step, since: int, version: int) -> str:
-    versions = step.keeper(Scratch).versions
+    versions = step.recorder(Scratch).versions
     return versions[version].diff_from(versions[since])
 
 
 async def undo(step: Step, versions: list[int]) -> int:
     """Takes back what those versions changed, in a new version."""
-    known = step.keeper(Scratch).versions
+    known = step.recorder(Scratch).versions
     texts: dict[str, str | None] = {}
     for version in reversed(versions):
         before = known[version - 1]
@@ -63,4 +65,6 @@ def _outcome(name: str, passed: bool, message: str) -> dict[str, Any]:
     return {"id": clip(name, TEST_ID_BYTES), "passed": passed, "message": said}
 
 
-SCRATCH = Trusted(steps={"run_tests": run_tests, "scratch_diff": scratch_diff, "undo": undo}, keeper=Scratch)
+SCRATCH = Trusted(
+    steps={"run_tests": run_tests, "scratch_diff": scratch_diff, "undo": undo}, recorder=Scratch
+)

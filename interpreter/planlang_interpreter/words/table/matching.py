@@ -10,7 +10,7 @@ from weakref import WeakKeyDictionary
 
 from planlang.work import Table
 
-Rows = int
+RowSet = int
 """A row's index, or a negative number for all the rows that share one cell's value."""
 
 # Anything shorter turns up inside other text by chance.
@@ -19,7 +19,7 @@ _SHORTEST_BEGINNING = 20
 _WORD_START = re.compile(r"(?<!\w)\S")
 
 
-def match_rows(table: Table, items: list[Any]) -> list[list[Rows]]:
+def match_rows(table: Table, items: list[Any]) -> list[list[RowSet]]:
     """The rows behind each item. Empty unless most of the items stand for rows."""
     index = _index_of(table)
     found = index.whole_rows(items)
@@ -35,7 +35,7 @@ def match_rows(table: Table, items: list[Any]) -> list[list[Rows]]:
     return [[next(paired[group]) if group in paired else ~group for group in groups] for groups in found]
 
 
-def numbers_in(table: Table, rows: Rows) -> Sequence[int]:
+def numbers_in(table: Table, rows: RowSet) -> Sequence[int]:
     return [rows] if rows >= 0 else _index_of(table).groups[~rows]
 
 

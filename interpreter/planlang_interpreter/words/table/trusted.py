@@ -4,18 +4,18 @@ from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import Any
 
 from planlang.work import Table
-from planlang_interpreter.words.family import Scene, Trusted
-from planlang_interpreter.words.table.matching import Rows, numbers_in
+from planlang_interpreter.words.family import RunContext, Trusted
+from planlang_interpreter.words.table.matching import RowSet, numbers_in
 
 
-class TableKeeper:
+class TableRecorder:
     """Which rows `ask_each` was asked about, and what came of it. An answer outweighs a failure."""
 
-    def __init__(self, scene: Scene) -> None:
-        self._table, self._skipped = _table_of(scene), scene.skipped
-        self._sources: dict[tuple[str | None, str], set[Rows]] = {}
-        self._answered: set[Rows] = set()
-        self._causes: dict[Rows, str] = {}
+    def __init__(self, context: RunContext) -> None:
+        self._table, self._skipped = _table_of(context), context.skipped
+        self._sources: dict[tuple[str | None, str], set[RowSet]] = {}
+        self._answered: set[RowSet] = set()
+        self._causes: dict[RowSet, str] = {}
 
     def notes(self) -> Mapping[str, Callable[..., None]]:
         return {"asked_about": self._asked_about}
@@ -49,7 +49,7 @@ class TableKeeper:
                 yield {**earlier, "worker": worker or None, "rows": numbers}
 
     def _asked_about(
-        self, answered: list[Rows], failed: list[tuple[Rows, str]], worker: str, run: str | None = ""
+        self, answered: list[RowSet], failed: list[tuple[RowSet, str]], worker: str, run: str | None = ""
     ) -> None:
         """`run` is given for remembered answers: `None` if the run that got them is not in this home."""
         self._sources.setdefault((run, worker), set()).update(answered, (rows for rows, _ in failed))
@@ -61,14 +61,14 @@ def _is_blank(row: Sequence[object]) -> bool:
     return all(cell is None or (isinstance(cell, str) and not cell.strip()) for cell in row)
 
 
-def _table_of(scene: Scene) -> Table:
-    assert isinstance(scene.work, Table)
-    return scene.work
+def _table_of(context: RunContext) -> Table:
+    assert isinstance(context.work, Table)
+    return context.work
 
 
-def _values(scene: Scene) -> dict[str, Any]:
-    table = _table_of(scene)
+def _values(context: RunContext) -> dict[str, Any]:
+    table = _table_of(context)
     return {"rows": [dict(zip(table.columns, row, strict=True)) for row in table.rows]}
 
 
-TABLE = Trusted(values=_values, keeper=TableKeeper)
+TABLE = Trusted(values=_values, recorder=TableRecorder)

@@ -1,10 +1,18 @@
 """Types and cost of the words that find, check and report bugs."""
 
-from planlang.domain.inspecting import describe, keyeds
-from planlang.domain.keyed import Keyed, record
-from planlang.domain.sequences import any_item, run_of, total
-from planlang.domain.spans import MAYBE, ONE, Cause, Span, exactly, times
-from planlang.domain.values import (
+from planlang.analysis.rules.accounts import ANSWER_BYTES_PER_TOKEN
+from planlang.analysis.rules.answers import shared
+from planlang.analysis.rules.calls import doubt_at
+from planlang.analysis.rules.comparisons import ENUM
+from planlang.analysis.rules.iteration import merged_keyed
+from planlang.analysis.rules.site import Site
+from planlang.analysis.rules.variables import present_items
+from planlang.analysis.rules.workers import aliases_of, start_workers
+from planlang.analysis.values.inspecting import describe, keyeds
+from planlang.analysis.values.keyed import Keyed, record
+from planlang.analysis.values.sequences import any_item, segment_of, total
+from planlang.analysis.values.spans import MAYBE, ONE, Cause, Span, exactly, times
+from planlang.analysis.values.value import (
     ANY_BOOL,
     FLOAT,
     VOID,
@@ -16,14 +24,6 @@ from planlang.domain.values import (
     one_of,
     text,
 )
-from planlang.flow.accounts import ANSWER_BYTES_PER_TOKEN
-from planlang.flow.answers import shared
-from planlang.flow.calls import doubt_at
-from planlang.flow.comparisons import ENUM
-from planlang.flow.iteration import merged_keyed
-from planlang.flow.site import Site
-from planlang.flow.variables import present_items
-from planlang.flow.workers import roles_of, start_workers
 from planlang.words.files.contract import (
     CHECKED_FIELD_BYTES,
     CODE_BYTES_PER_FINDING,
@@ -40,13 +40,15 @@ _MOST_SAMPLES = 20
 
 
 def scan(site: Site, **_: Value) -> Value:
-    m, roles, most = site.m, roles_of(site), site.whole("max_findings", least=1).hi
+    m, aliases, most = site.m, aliases_of(site), site.whole("max_findings", least=1).hi
     site.choice("lens", ["general", *LENSES], "unknown-lens")
     site.whole("sample", least=0)
     count = total(entries_of(site)).unlinked().least(ONE)
-    start_workers(site, roles, ONE if count.lo else count, lambda: rendered_size(site) + Span(0, FRAME_BYTES))
+    start_workers(
+        site, aliases, ONE if count.lo else count, lambda: rendered_size(site) + Span(0, FRAME_BYTES)
+    )
 
-    size = m.accounts.answer_tokens(roles) * ANSWER_BYTES_PER_TOKEN
+    size = m.accounts.answer_tokens(aliases) * ANSWER_BYTES_PER_TOKEN
     if ("finding", site.node, size) not in m.memo:
         said = text(Span(0, size))
         fields = {"file": any_path(m), "line": any_line(m), "function": said, "claim": said}
@@ -58,25 +60,27 @@ def scan(site: Site, **_: Value) -> Value:
         }
         m.memo["finding", site.node, size] = shared(record(fields), size + 1000)
     cause = Cause(f"how many findings the scans on line {site.node.lineno} report")
-    return site.sequence(run_of(m.memo["finding", site.node, size], Span(0, times(most, count.hi), cause)))
+    return site.sequence(
+        segment_of(m.memo["finding", site.node, size], Span(0, times(most, count.hi), cause))
+    )
 
 
 def _records(site: Site, parameter: str, fields: tuple[str, str]) -> tuple[Keyed, Span]:
     """One record that covers all those of a list, and their number."""
-    m, runs = site.m, site.listed(parameter)
-    for run in runs:
-        if run.value.kinds() and "dict" not in run.value.kinds():
+    m, segments = site.m, site.listed(parameter)
+    for segment in segments:
+        if segment.value.kinds() and "dict" not in segment.value.kinds():
             help = (
                 "Join the lists with `flatten`, or use `extend` for `append`."
-                if run.value.refs
+                if segment.value.refs
                 else f"Give the {parameter} themselves."
             )
             site.wrong(
-                parameter, f"a flat list of {parameter}", help, f"a list with {describe(run.value)} in it"
+                parameter, f"a flat list of {parameter}", help, f"a list with {describe(segment.value)} in it"
             )
             return _unknown_record(), MAYBE
-    item = present_items(m, any_item(runs), site.at(parameter), f"`{site.name}` can't take `None`")
-    return _record(site, parameter, item, fields), total(runs).unlinked()
+    item = present_items(m, any_item(segments), site.at(parameter), f"`{site.name}` can't take `None`")
+    return _record(site, parameter, item, fields), total(segments).unlinked()
 
 
 def _record(site: Site, parameter: str, item: Value, fields: tuple[str, str]) -> Keyed:
@@ -113,7 +117,7 @@ def _copies(site: Site, finding: Keyed, count: Span, **more: Value) -> Value:
     copy = finding.copy()
     for name, value in more.items():
         copy.put(known(name), value)
-    return site.sequence(run_of(site.new(copy, "finding", many=True), count))
+    return site.sequence(segment_of(site.new(copy, "finding", many=True), count))
 
 
 def _place(finding: Keyed) -> Value:
@@ -133,23 +137,23 @@ def dedupe(site: Site, findings: Value) -> Value:
 
 
 def check(site: Site, **_: Value) -> Value:
-    (finding, count), roles, sample = _findings(site), roles_of(site), site.whole("sample", least=0)
+    (finding, count), aliases, sample = _findings(site), aliases_of(site), site.whole("sample", least=0)
     each = CODE_BYTES_PER_FINDING + sum(CHECKED_FIELD_BYTES.values()) + EVIDENCE_BYTES + 200
     size = Span(0, FRAME_BYTES + each * min(count.hi, FINDINGS_PER_SKEPTIC))
-    start_workers(site, roles, count.groups_of(exactly(FINDINGS_PER_SKEPTIC)), lambda: size)
+    start_workers(site, aliases, count.groups_of(exactly(FINDINGS_PER_SKEPTIC)), lambda: size)
 
     unanswered = none(
         doubt_at(site.m, site.node, f"`check` on line {site.node.lineno}, where a skeptic failed", "error")
     )
-    reason = text(Span(0, site.m.accounts.answer_tokens(roles) * ANSWER_BYTES_PER_TOKEN))
+    reason = text(Span(0, site.m.accounts.answer_tokens(aliases) * ANSWER_BYTES_PER_TOKEN))
     verdict = record({"key": _place(finding), "real": join_all([ANY_BOOL, unanswered]), "reason": reason})
     samples = (
         range(int(sample.lo), int(sample.hi) + 1)
         if sample.hi - sample.lo < _MOST_SAMPLES
         else range(_MOST_SAMPLES)
     )
-    verdict.tags = frozenset((site.node, role, number) for role in roles for number in samples)
-    return site.sequence(run_of(site.new(verdict, "verdict", many=True), count))
+    verdict.tags = frozenset((site.node, alias, number) for alias in aliases for number in samples)
+    return site.sequence(segment_of(site.new(verdict, "verdict", many=True), count))
 
 
 def vote(site: Site, **_: Value) -> Value:
@@ -187,13 +191,13 @@ def evidence(site: Site, finding: Value) -> Value:
 
 
 def report(site: Site, **_: Value) -> Value:
-    (finding, count), roles = _findings(site), roles_of(site)
+    (finding, count), aliases = _findings(site), aliases_of(site)
     writers = count.groups_of(exactly(FINDINGS_PER_WRITER))
     size = Span(0, FRAME_BYTES + (RANKED_LINE_BYTES + 1) * min(count.hi, FINDINGS_PER_WRITER))
-    start_workers(site, roles, writers, lambda: size)
+    start_workers(site, aliases, writers, lambda: size)
     bugs = _copies(site, finding, count, severity=one_of(["high", "medium", "low", "unranked"], ENUM))
     summary = text(
-        Span(0, 100 + times(writers.hi, site.m.accounts.answer_tokens(roles) * ANSWER_BYTES_PER_TOKEN))
+        Span(0, 100 + times(writers.hi, site.m.accounts.answer_tokens(aliases) * ANSWER_BYTES_PER_TOKEN))
     )
     return site.new(
         record({"bugs": bugs, "summary": summary, "left_out": number(count.or_fewer())}), "report"

@@ -1,16 +1,16 @@
 """Types and sizes of the words that look at the folder."""
 
-from planlang.domain.inspecting import describe
-from planlang.domain.keyed import record
-from planlang.domain.sequences import Run, Runs, Seq, run_of, total
-from planlang.domain.spans import ANY_SIZE, INF, ONE, Cause, Span, exactly
-from planlang.domain.store import Cell
-from planlang.domain.values import ANY_TEXT, Value, join_all, known, none, number, one_of, text
-from planlang.flow.answers import from_json
-from planlang.flow.calls import doubt_at
-from planlang.flow.machine import Machine
-from planlang.flow.site import Site
-from planlang.flow.workers import answer_of, roles_of, sent_size, start_workers
+from planlang.analysis.rules.answers import from_json
+from planlang.analysis.rules.calls import doubt_at
+from planlang.analysis.rules.machine import Machine
+from planlang.analysis.rules.site import Site
+from planlang.analysis.rules.workers import aliases_of, answer_of, sent_size, start_workers
+from planlang.analysis.values.cell import HeapCell
+from planlang.analysis.values.inspecting import describe
+from planlang.analysis.values.keyed import record
+from planlang.analysis.values.sequences import Segment, Segments, Seq, segment_of, total
+from planlang.analysis.values.spans import ANY_SIZE, INF, ONE, Cause, Span, exactly
+from planlang.analysis.values.value import ANY_TEXT, Value, join_all, known, none, number, one_of, text
 from planlang.words.files.contract import FRAME_BYTES, LENSES, SCHEMAS
 from planlang.work import Folder
 from planlang.work.tokens import bytes_in, size_of
@@ -24,10 +24,12 @@ def _folder(m: Machine) -> Folder | None:
 
 def work(m: Machine) -> Value:
     folder = _folder(m)
-    runs = (
-        [Run(known(path)) for path in folder.paths] if folder else run_of(ANY_TEXT, Span(1, INF, _NO_FOLDER))
+    segments = (
+        [Segment(known(path)) for path in folder.paths]
+        if folder
+        else segment_of(ANY_TEXT, Span(1, INF, _NO_FOLDER))
     )
-    return Value(refs=(Cell(Seq("list", runs)),))
+    return Value(refs=(HeapCell(Seq("list", segments)),))
 
 
 def lenses(m: Machine) -> Value:
@@ -50,9 +52,9 @@ def shards(site: Site, tokens: Value, stable: Value) -> Value:
     size, folder = size.within(hi=m.accounts.rates_of("worker").room or INF), _folder(m)
     if folder and size.fixed and stable.known and m.may_unroll:
         packed = folder.shards(int(size.lo), bool(stable.const))
-        m.store.steps += len(folder.paths) + sum(map(len, packed))
+        m.heap.steps += len(folder.paths) + sum(map(len, packed))
         return site.sequence(
-            [Run(site.sequence([Run(known(e)) for e in shard], part="shard")) for shard in packed]
+            [Segment(site.sequence([Segment(known(e)) for e in shard], part="shard")) for shard in packed]
         )
     count = Span(1, INF, _NO_FOLDER)
     if folder:
@@ -61,21 +63,21 @@ def shards(site: Site, tokens: Value, stable: Value) -> Value:
         room = bytes_in(int(size.lo)) - 2 * (max(map(size_of, folder.paths), default=0) + 50)
         most = min(lines, 4 * whole // room + 3) if room > 0 else lines
         count = Span(min(lines, 1), most, size.cause or Cause(f"the shard size on line {site.node.lineno}"))
-    entries = run_of(
+    entries = segment_of(
         text(Span(1, INF if not folder else (any_path(m).text or ANY_SIZE).hi + 20)),
         Span(1, len(folder.paths) + 1 if folder else INF, count.cause),
     )
-    return site.sequence(run_of(site.sequence(entries, part="shard", many=True), count))
+    return site.sequence(segment_of(site.sequence(entries, part="shard", many=True), count))
 
 
-def entries_of(site: Site) -> Runs:
-    runs = site.listed("shard")
-    for run in runs:
-        if run.value.kinds() and not run.value.text:
+def entries_of(site: Site) -> Segments:
+    segments = site.listed("shard")
+    for segment in segments:
+        if segment.value.kinds() and not segment.value.text:
             help = "Loop over `shards(...)` and give one at a time, or give `[path]`."
-            site.wrong("shard", "a list of paths", help, f"a list with {describe(run.value)} in it")
+            site.wrong("shard", "a list of paths", help, f"a list with {describe(segment.value)} in it")
             break
-    return runs
+    return segments
 
 
 def rendered_size(site: Site) -> Span:
@@ -95,10 +97,10 @@ def rendered_size(site: Site) -> Span:
     for cell in site.values["shard"].refs:
         content = cell.content
         if ("rendered", content) not in m.memo or cell.version:
-            runs = content.runs if isinstance(content, Seq) else [Run(ANY_TEXT, ANY_SIZE)]
-            m.store.steps += len(runs)
+            segments = content.segments if isinstance(content, Seq) else [Segment(ANY_TEXT, ANY_SIZE)]
+            m.heap.steps += len(segments)
             m.memo["rendered", content] = sum(
-                (entry_size(run.value) * run.length for run in runs), exactly(0)
+                (entry_size(segment.value) * segment.length for segment in segments), exactly(0)
             )
         sizes.append(m.memo["rendered", content])
     return Span(min(size.lo for size in sizes), max(size.hi for size in sizes)) if sizes else ANY_SIZE
@@ -115,7 +117,7 @@ def read(site: Site, path: Value) -> Value:
     if not folder:
         return text(Span(0, INF, _NO_FOLDER))
     if path.known and path.const in folder.texts:
-        m.store.steps += 2
+        m.heap.steps += 2
         return known(folder.texts[path.const])
     if "longest" not in m.memo:
         m.memo["longest"] = max(map(size_of, folder.texts.values()), default=0) + 1
@@ -123,7 +125,7 @@ def read(site: Site, path: Value) -> Value:
 
 
 def examine(site: Site, schema: Value, **_: Value) -> Value:
-    roles, prompt = roles_of(site), site.text("prompt")
+    aliases, prompt = aliases_of(site), site.text("prompt")
     site.whole("sample", least=0)
     count = total(entries_of(site)).unlinked().least(ONE)
 
@@ -132,8 +134,8 @@ def examine(site: Site, schema: Value, **_: Value) -> Value:
         frame = Span(0, FRAME_BYTES + 2 * sent_size(site, schema).hi)
         return rendered_size(site) + sent_size(site, prompt) + frame
 
-    start_workers(site, roles, ONE if count.lo else count, size, repairs=schema.const is not None)
-    return site.new(record({"answer": answer_of(site, roles), "source": text(Span(0, 40))}), "examined")
+    start_workers(site, aliases, ONE if count.lo else count, size, repairs=schema.const is not None)
+    return site.new(record({"answer": answer_of(site, aliases), "source": text(Span(0, 40))}), "examined")
 
 
 def locate(site: Site, path: Value, quote: Value) -> Value:

@@ -6,12 +6,14 @@ from typing import Any
 
 from planlang.roles import HISTORY_BYTES, TOOL_FRAME_BYTES, Role
 from planlang.work.tokens import bytes_in
+from planlang_interpreter.rehearsal.model_stats import blend
+from planlang_interpreter.rehearsal.stand_in import StandIn
 from planlang_interpreter.text import prompt
 from planlang_interpreter.words.family import Step
 from planlang_interpreter.words.scratch.copy import Scratch, Snapshot
 from planlang_interpreter.words.scratch.tools.edits import Unapplicable, merged
-from planlang_interpreter.words.scratch.tools.history import History
 from planlang_interpreter.words.scratch.tools.toolbox import InvalidCall, Toolbox
+from planlang_interpreter.words.scratch.tools.transcript import Transcript
 from planlang_interpreter.words.scratch.tools.written_calls import split_calls, written_call
 from planlang_interpreter.workers.conversation import (
     Conversation,
@@ -20,10 +22,8 @@ from planlang_interpreter.workers.conversation import (
     repair_request,
     whole,
 )
-from planlang_interpreter.workers.habits import blend
 from planlang_interpreter.workers.replies import read_json
 from planlang_interpreter.workers.schema import Schema
-from planlang_interpreter.workers.stand_in import StandIn
 from planlang_proto.v1.run_pb2 import ChatMessage, StopReason, ToolCall
 
 _INVALID_TURNS = 3
@@ -40,7 +40,7 @@ class ToolWorker:
         self, step: Step, conversation: Conversation, role: Role, tools: Sequence[str], version: int
     ) -> None:
         self._step, self._conversation, self._role, self._tools = step, conversation, role, tools
-        self._scratch = step.keeper(Scratch)
+        self._scratch = step.recorder(Scratch)
         self._start = self._scratch.versions[version]
 
     async def work(self, system: str, task: ChatMessage, schema: Schema | None) -> tuple[Any, int]:
@@ -49,15 +49,15 @@ class ToolWorker:
         guidance = prompt(__package__, "tools", calls=conversation.calls_left)
         opening = message("system", system, "\n\n", guidance)
         room = self._room(opening.ByteSize() + task.ByteSize())
-        history = History(opening, task, room)
+        transcript = Transcript(opening, task, room)
         box = Toolbox(self._tools, self._role.editable, self._start, self._run, min(_OUTPUT_BYTES, room // 4))
         conversation.facts = lambda: conversation.worker.calls
         invalid_turns, repaired = 0, False
         while True:
-            if history.too_long:
-                await history.compact(conversation)
+            if transcript.too_long:
+                await transcript.compact(conversation)
             reply = await conversation.ask(
-                history.messages(last_call=conversation.calls_left == 1),
+                transcript.messages(last_call=conversation.calls_left == 1),
                 lambda stand_in: self._pretend(stand_in, schema),
                 tools=box.definitions,
             )
@@ -74,7 +74,7 @@ class ToolWorker:
                     raise WorkerFailed(
                         StopReason.STOP_REASON_INVALID_OUTPUT, f"its answer is invalid: {problems[0]}"
                     )
-                history.add(message("assistant", text), repair_request(problems))
+                transcript.add(message("assistant", text), repair_request(problems))
                 repaired, invalid_turns = True, 0
                 continue
 
@@ -83,14 +83,14 @@ class ToolWorker:
             said.tool_calls.extend(calls)
             said.echo_json = reply.echo_json
             results, problems = await self._use(box, calls)
-            history.add(said, *results)
+            transcript.add(said, *results)
             invalid_turns = invalid_turns + 1 if len(problems) == len(calls) else 0
             if invalid_turns == _INVALID_TURNS:
                 reason = f"it made only invalid tool calls, {_INVALID_TURNS} turns in a row: {problems[0]}"
                 raise WorkerFailed(StopReason.STOP_REASON_INVALID_OUTPUT, reason)
 
     def _room(self, task_bytes: int) -> int:
-        rates = self._step.scene.rates(self._conversation.worker.model)
+        rates = self._step.context.rates(self._conversation.worker.model)
         if not rates.context_tokens:
             return HISTORY_BYTES
         free = int(bytes_in(rates.context_tokens - rates.max_output_tokens) * _SHARE_OF_CONTEXT)
@@ -112,14 +112,14 @@ class ToolWorker:
         return results, problems
 
     async def _run(self, snapshot: Snapshot, command: str) -> str:
-        scene = self._step.scene
+        context = self._step.context
 
         async def run() -> str:
-            done = await scene.runner_for("run").command(
-                snapshot.on_disk(), command, seconds=scene.exec_seconds
+            done = await context.runner_for("run").command(
+                snapshot.on_disk(), command, seconds=context.exec_seconds
             )
             ending = (
-                f"It was stopped after {scene.exec_seconds} s."
+                f"It was stopped after {context.exec_seconds} s."
                 if done.timed_out
                 else f"Exit code {done.exit_code}."
             )
@@ -149,7 +149,7 @@ class ToolWorker:
     def _pretend(self, stand_in: StandIn, schema: Schema | None) -> str:
         """Reads for as many calls as the model's earlier workers made, edits if it may, and answers."""
         conversation = self._conversation
-        left = min(stand_in.habit.fitted(_usual_calls) - conversation.worker.calls, conversation.calls_left)
+        left = min(stand_in.stats.fitted(_usual_calls) - conversation.worker.calls, conversation.calls_left)
         if left <= 0:
             return json.dumps(stand_in.answer(schema)) if schema else stand_in.text()
         if left == 1 and "edit" in self._tools:

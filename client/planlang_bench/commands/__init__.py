@@ -1,0 +1,1 @@
+"""What the `bench` commands do. Their options are with the others, in the client."""

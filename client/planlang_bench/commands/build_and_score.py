@@ -1,0 +1,83 @@
+"""`bench build` and `bench score`."""
+
+import shlex
+from argparse import Namespace
+from pathlib import Path
+
+from rich.text import Text
+
+from planlang_bench.audits import AuditReport
+from planlang_bench.key import AUDITED, Key
+from planlang_bench.reports import build_lines, score_lines, score_record
+from planlang_client.errors import NotFoundError
+from planlang_client.reports.lines import line
+from planlang_client.reports.runs import ENDED
+from planlang_client.terminal.exits import Exit
+from planlang_client.terminal.screen import Screen
+from planlang_client.terminal.session import connect
+
+
+def build(options: Namespace, screen: Screen) -> Exit:
+    from planlang_bench.building.build import Request, build
+
+    request = Request(
+        out=options.out,
+        source=options.source,
+        only=options.only,
+        bugs=options.bugs,
+        seed=options.seed,
+        unconfined=options.allow_unconfined,
+    )
+    steps = _Steps(screen)
+    with screen.live(steps.view):
+        manifest = build(request, steps.advance)
+    screen.result({"out": str(options.out), **manifest}, build_lines(manifest))
+    if not manifest["leak_tests"]["passed"]:
+        screen.tell(
+            ["warning: a simple feature hints at the buggy files. Try another --seed, or more files."]
+        )
+        return Exit.PARTIAL
+    audit = shlex.join(["planlang", "audit", str(options.out / AUDITED)])
+    scoring = shlex.join(["planlang", "bench", "score", str(options.out), "RUN"])
+    screen.tell(["", "To measure an audit:", f"  {audit}", f"  {scoring}"])
+    return Exit.DONE
+
+
+def score(options: Namespace, screen: Screen) -> Exit:
+    key = Key.read(options.benchmark)
+    given: Path = options.audit
+    # A run's id has no dot or slash.
+    if given.exists() or given.suffix or len(given.parts) > 1:
+        record = score_record(key, AuditReport.read(given))
+    else:
+        record = score_record(key, _of_run(options, screen))
+    screen.result(record, score_lines(record))
+    return Exit.DONE
+
+
+def _of_run(options: Namespace, screen: Screen) -> AuditReport:
+    with connect(options, screen, spends=False) as session:
+        try:
+            run = session.client.get_run(str(options.audit))
+        except NotFoundError as error:
+            raise NotFoundError(error.reason, f"{options.audit} is no file, and {error}") from None
+        if run.status not in ENDED:
+            screen.tell([f"warning: run {run.id} has not reached its end: it is {run.status}."])
+        return AuditReport.of_run(session.client.get_result(run.id))
+
+
+class _Steps:
+    """A live count on a terminal, and elsewhere a line for each quarter of a step."""
+
+    def __init__(self, screen: Screen) -> None:
+        self._screen, self._text, self._told = screen, "", ("", 0)
+
+    def view(self) -> Text:
+        return line((self._text, "cyan"))
+
+    def advance(self, step: str, done: int, total: int) -> None:
+        self._text = f"{step}: {done:,} of {total:,}" if done else step
+        stage = step, done * 4 // total
+        if stage != self._told and (done == total or not self._screen.animated):
+            self._screen.tell([self._text])
+        self._told = stage

@@ -1,0 +1,1 @@
+"""The way to the services: starting private ones, and calling the `Interpreter`."""

@@ -1,0 +1,339 @@
+"""One method for each call of the Interpreter service."""
+
+import contextlib
+import os
+import time
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from decimal import Decimal
+from pathlib import Path
+from typing import Literal, Self, TypeVar
+
+import grpc
+
+from planlang_client._connection import services, types, wire
+from planlang_client._connection.failures import error_of
+from planlang_client.errors import InputError, UnavailableError
+from planlang_client.files.folder import Work
+from planlang_client.files.table import Table
+from planlang_proto import access
+from planlang_proto.channels import CHANNEL_OPTIONS
+from planlang_proto.dialing import tls_for, with_token
+from planlang_proto.parts import work_parts
+from planlang_proto.v1 import interpreter_pb2 as rpc
+from planlang_proto.v1 import work_pb2
+from planlang_proto.v1.interpreter_pb2_grpc import InterpreterStub
+
+_T = TypeVar("_T")
+_ONE_MESSAGE_BYTES = 1_000_000
+_RECONNECT_SECONDS = 3.0
+# For a server that has said that it comes back after a crash.
+_RECOVERY_SECONDS = 30.0
+_RETRY_PAUSE_SECONDS = 0.1
+_WORK_KINDS = {
+    None: work_pb2.WORK_KIND_UNSPECIFIED,
+    "files": work_pb2.WORK_KIND_FILES,
+    "table": work_pb2.WORK_KIND_TABLE,
+}
+
+
+class Client:
+    """A connection to an interpreter, to be used in a `with` block.
+
+    Without an address it starts private services, which end with the block: a run that is still going then
+    becomes `interrupted`. `config` and `home` apply to those, and default as on the command line.
+
+    A server on TCP needs `token`, `token_file` or PLANLANG_TOKEN. `ca_file` vouches for its certificate.
+    """
+
+    def __init__(
+        self,
+        address: str | None = None,
+        *,
+        config: str | os.PathLike[str] | None = None,
+        home: str | os.PathLike[str] | None = None,
+        token: str | None = None,
+        token_file: str | os.PathLike[str] | None = None,
+        ca_file: str | os.PathLike[str] | None = None,
+    ) -> None:
+        self._resources = contextlib.ExitStack()
+        tls = None
+        if address is not None:
+            try:
+                tls = tls_for(address, Path(ca_file) if ca_file else None)
+                if token is None:
+                    token = access.token_to_show(Path(token_file) if token_file else None)
+                else:
+                    token = access.checked_token(token.strip(), "token")
+            except access.BadAccess as error:
+                raise InputError("BAD_ACCESS", str(error)) from None
+        elif token or token_file or ca_file:
+            raise InputError("BAD_ACCESS", "a token or a CA file is for a server: give its address too")
+        else:
+            private = services.interpreter(
+                config=Path(config) if config else None, home=Path(home) if home else None
+            )
+            address = self._resources.enter_context(private).address
+        self._address = address
+        channel = (
+            grpc.secure_channel(address, tls, CHANNEL_OPTIONS)
+            if tls
+            else grpc.insecure_channel(address, CHANNEL_OPTIONS)
+        )
+        self._stub = with_token(InterpreterStub(self._resources.enter_context(channel)), token)
+        self._patience = _RECONNECT_SECONDS
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.close()
+
+    def close(self) -> None:
+        self._resources.close()
+
+    def describe(
+        self, work_kind: Literal["files", "table"] | None = None, *, try_sandbox: bool = False
+    ) -> types.Description:
+        """The language, with the words for that kind of work, and the models, prices and limits."""
+        with self._errors():
+            return wire.description(
+                self._stub.Describe(
+                    rpc.DescribeRequest(work_kind=_WORK_KINDS[work_kind], try_sandbox=try_sandbox)
+                )
+            )
+
+    def put_work(self, work: Work | Table) -> str:
+        """Stores a work, and returns its id. The same content gives the same id."""
+        message = wire.work_message(work)
+        with self._errors():
+            if message.ByteSize() <= _ONE_MESSAGE_BYTES:
+                return self._stub.PutWork(rpc.PutWorkRequest(work=message)).work_id
+            parts = (rpc.UploadWorkRequest(part=part) for part in work_parts(message))
+            return self._stub.UploadWork(parts).work_id
+
+    def scout(self, work_id: str, budget: Decimal | int | None = None) -> str:
+        """The fact sheet: what a lead needs to know of the work, without reading it."""
+        with self._errors():
+            return self._stub.Scout(
+                rpc.ScoutRequest(work_id=work_id, budget=wire.amount_field(budget))
+            ).fact_sheet
+
+    def put_measurement(self, role: str, text: str) -> None:
+        """Adds to the fact sheet what that alias's model was measured to do. Empty text withdraws it."""
+        with self._errors():
+            self._stub.PutMeasurement(rpc.PutMeasurementRequest(role=role, text=text))
+
+    def check(self, order: types.Order, *, work_known: bool = True, args_known: bool = True) -> types.Checked:
+        """The diagnostics, floor and ceiling of the order's plan. Nothing runs."""
+        request = rpc.CheckRequest(
+            order=wire.order_message(order), work_unknown=not work_known, args_unknown=not args_known
+        )
+        with self._errors():
+            return wire.checked(self._stub.Check(request))
+
+    def estimate(self, order: types.Order) -> types.DryRun:
+        """Checks and rehearses the order's plan, for free. No run is created."""
+        with self._errors():
+            return wire.dry_run(self._stub.Estimate(rpc.EstimateRequest(order=wire.order_message(order))))
+
+    def write_plan(self, order: types.Order, *, idempotency_key: str | None = None) -> types.Run:
+        """Has the lead write a plan for the order's job. The run is held, with the plan in its quote."""
+        request = rpc.WritePlanRequest(
+            order=wire.order_message(order), idempotency_key=idempotency_key or uuid.uuid4().hex
+        )
+        return wire.run(self._retrying(lambda: self._stub.WritePlan(request)).run)
+
+    def submit(
+        self,
+        order: types.Order,
+        *,
+        approve: bool = False,
+        allow: Decimal | int | None = None,
+        idempotency_key: str | None = None,
+    ) -> types.Run:
+        """Creates a run and returns at once. `approve` approves its budget, and `allow` that amount.
+
+        A request whose answer is lost is sent again under the same key, so only one run exists.
+        """
+        request = rpc.SubmitRequest(
+            order=wire.order_message(order),
+            approve=approve and allow is None,
+            allow=wire.amount_field(allow),
+            idempotency_key=idempotency_key or uuid.uuid4().hex,
+        )
+        return wire.run(self._retrying(lambda: self._stub.Submit(request)).run)
+
+    def approve(self, run_id: str, *, allow: Decimal | int | None = None) -> types.Run:
+        """Starts a held run, which may spend `allow` in all, by default its budget."""
+        with self._errors():
+            return wire.run(
+                self._stub.Approve(rpc.ApproveRequest(run_id=run_id, allow=wire.amount_field(allow))).run
+            )
+
+    def refuse(self, run_id: str) -> types.Run:
+        """Ends a held run for good."""
+        with self._errors():
+            return wire.run(self._stub.Refuse(rpc.RefuseRequest(run_id=run_id)).run)
+
+    def cancel(self, run_id: str) -> types.Run:
+        """Stops a run. No request goes out after this returns."""
+        with self._errors():
+            return wire.run(self._stub.Cancel(rpc.CancelRequest(run_id=run_id)).run)
+
+    def resume(
+        self,
+        run_id: str,
+        *,
+        allow: Decimal | int | None = None,
+        max_agents: int | None = None,
+        retry_failed: bool = False,
+    ) -> types.Run:
+        """Carries on after a pause, a cancel, a crash or a failure. `allow` is the new total."""
+        request = rpc.ResumeRequest(
+            run_id=run_id,
+            allow=wire.amount_field(allow),
+            max_agents=max_agents or 0,
+            retry_failed=retry_failed,
+        )
+        with self._errors():
+            return wire.run(self._stub.Resume(request).run)
+
+    def watch(self, run_id: str, *, after: int = 0, past_only: bool = False) -> Iterator[types.Event]:
+        """The run's events after that sequence number, until it stops running or, with `past_only`, so far.
+
+        A dropped connection is taken up where it ended, so no event is missed or repeated.
+        """
+        lost_at = None
+        while True:
+            stream = self._stub.Watch(
+                rpc.WatchRequest(run_id=run_id, after_sequence=after, past_only=past_only)
+            )
+            opened_at = time.monotonic()
+            try:
+                with self._errors():
+                    for response in stream:
+                        if response.server_recovers:
+                            self._patience = _RECOVERY_SECONDS
+                        for event in response.events:
+                            after, lost_at = event.sequence, None
+                            yield wire.event(event)
+                return
+            except UnavailableError:
+                now = time.monotonic()
+                # A stream that stayed open was connected, even if the run had nothing to say.
+                if lost_at is None or now - opened_at > 10 * _RECONNECT_SECONDS:
+                    lost_at = now
+                if now - lost_at > self._patience:
+                    raise
+                time.sleep(_RETRY_PAUSE_SECONDS)
+            finally:
+                stream.cancel()
+
+    def wait(self, run_id: str) -> types.Run:
+        """The run, once it has stopped running: it may be held or paused."""
+        for _ in self.watch(run_id):
+            pass
+        return self.get_run(run_id)
+
+    def get_run(self, run_id: str) -> types.Run:
+        with self._errors():
+            return wire.run(self._stub.GetRun(rpc.GetRunRequest(run_id=run_id)).run)
+
+    def list_runs(self) -> Iterator[types.Run]:
+        """All runs, newest first, without their plans."""
+        token = ""
+        while True:
+            with self._errors():
+                page = self._stub.ListRuns(rpc.ListRunsRequest(page_token=token))
+            yield from map(wire.run, page.runs)
+            if not (token := page.next_page_token):
+                return
+
+    def list_workers(self, run_id: str) -> list[types.Worker]:
+        """A run's workers, in the order that they started."""
+        with self._errors():
+            pages = self._stub.ListWorkers(rpc.ListWorkersRequest(run_id=run_id))
+            return [wire.worker(worker) for page in pages for worker in page.workers]
+
+    def get_thread(self, run_id: str, worker_id: str) -> types.Thread:
+        """One worker's conversation."""
+        (thread,) = self._threads(rpc.GetThreadRequest(run_id=run_id, worker_id=worker_id))
+        return thread
+
+    def list_threads(self, run_id: str) -> Iterator[types.Thread]:
+        """Every worker's conversation, in the order that they started."""
+        return self._threads(rpc.GetThreadRequest(run_id=run_id, all_workers=True))
+
+    def get_result(self, run_id: str) -> types.Result:
+        """A run's result and record, or what exists so far. It calls no model."""
+        with self._errors():
+            parts = self._stub.GetResult(rpc.GetResultRequest(run_id=run_id))
+            return wire.result("".join(part.json_chunk for part in parts))
+
+    def get_excerpts(self, work_id: str, ranges: Iterable[tuple[str, int, int]]) -> list[types.Excerpt]:
+        """For each path, first line and last line, those lines of the stored work."""
+        request = rpc.GetExcerptsRequest(
+            work_id=work_id,
+            ranges=[rpc.LineRange(path=path, first=first, last=last) for path, first, last in ranges],
+        )
+        with self._errors():
+            excerpts = self._stub.GetExcerpts(request).excerpts
+        return [types.Excerpt(first=excerpt.first, lines=tuple(excerpt.lines)) for excerpt in excerpts]
+
+    def ledger_stats(self) -> types.LedgerStats:
+        with self._errors():
+            return wire.ledger_stats(self._stub.GetLedgerStats(rpc.GetLedgerStatsRequest()).stats)
+
+    def export_ledger(self, run_id: str | None = None) -> Iterator[bytes]:
+        """The chunks of a recording: all answers, or those that one run used."""
+        with self._errors():
+            for part in self._stub.ExportLedger(rpc.ExportLedgerRequest(run_id=run_id or "")):
+                yield part.chunk
+
+    def import_ledger(self, recording: bytes) -> types.Imported:
+        """Adds a recording's answers to the ledger: all of them, or none if it is damaged."""
+        starts = range(0, len(recording), _ONE_MESSAGE_BYTES)
+        parts = (rpc.ImportLedgerRequest(chunk=recording[at : at + _ONE_MESSAGE_BYTES]) for at in starts)
+        with self._errors():
+            imported = self._stub.ImportLedger(parts).imported
+        return types.Imported(added=imported.added, already_held=imported.already_held)
+
+    def prune_ledger(self, older_than_days: int, *, dry_run: bool = False) -> types.Pruned:
+        """Removes old finished runs, and the old answers and works that no other run uses."""
+        request = rpc.PruneLedgerRequest(older_than_days=older_than_days, dry_run=dry_run)
+        with self._errors():
+            pruned = self._stub.PruneLedger(request).pruned
+        return types.Pruned(runs=pruned.runs, answers=pruned.answers, works=pruned.works)
+
+    def _threads(self, request: rpc.GetThreadRequest) -> Iterator[types.Thread]:
+        worker, turns = None, []
+        with self._errors():
+            for part in self._stub.GetThread(request):
+                if part.HasField("turn"):
+                    turns.append(wire.turn(part.turn))
+                    continue
+                if worker:
+                    yield types.Thread(worker=worker, turns=tuple(turns))
+                worker, turns = wire.worker(part.worker), []
+        if worker:
+            yield types.Thread(worker=worker, turns=tuple(turns))
+
+    @contextlib.contextmanager
+    def _errors(self) -> Iterator[None]:
+        try:
+            yield
+        except grpc.RpcError as failure:
+            raise error_of(failure, self._address) from None
+
+    def _retrying(self, idempotent_call: Callable[[], _T]) -> _T:
+        deadline = None
+        while True:
+            try:
+                with self._errors():
+                    return idempotent_call()
+            except UnavailableError:
+                deadline = deadline or time.monotonic() + _RECONNECT_SECONDS
+                if time.monotonic() > deadline:
+                    raise
+                time.sleep(_RETRY_PAUSE_SECONDS)

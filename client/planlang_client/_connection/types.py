@@ -1,0 +1,320 @@
+"""The values that the client takes and gives. Amounts are exact, in the unit of the settings."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from typing import Any, Literal
+
+from planlang.cost import Cost
+
+Status = Literal[
+    "refused", "held", "running", "paused", "interrupted", "completed", "partial", "cancelled", "failed"
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    """What is asked of a run: a `plan`, or a `job` for which the lead writes one."""
+
+    plan: str = ""
+    job: str = ""
+    work_id: str = ""
+    args: Mapping[str, Any] = field(default_factory=dict)
+    budget: Decimal | None = None
+    replicate: int = 0
+    replay: bool = False
+    project: str = ""
+    replan: bool = False
+    fallback_plan: str = ""
+    fact_sheet: str = ""
+    allow_exec: bool = False
+    allow_unconfined: bool = False
+    test_command: str = ""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Diagnostic:
+    severity: Literal["error", "warning"]
+    code: str
+    line: int
+    column: int
+    message: str
+    help: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Checked:
+    """`cost` is None if the plan has an error."""
+
+    ok: bool
+    diagnostics: tuple[Diagnostic, ...]
+    cost: Cost | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class PhaseEstimate:
+    title: str
+    agents: int
+    expected: Decimal
+
+
+@dataclass(frozen=True, kw_only=True)
+class Estimate:
+    """`expected` is at full price, and `to_pay` is the part of it that the ledger doesn't hold."""
+
+    floor: Decimal | None
+    expected: Decimal
+    ceiling: Decimal | None
+    to_pay: Decimal
+    agents: int
+    calls: int
+    phases: tuple[PhaseEstimate, ...]
+    notes: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Quote:
+    """A checked plan. It has no cost if a check failed, and no estimate unless it was rehearsed."""
+
+    plan: str
+    origin: Literal["client", "lead", "kept", "fallback"]
+    diagnostics: tuple[Diagnostic, ...]
+    cost: Cost | None
+    estimate: Estimate | None
+    fact_sheet: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class DryRun:
+    """What the gate would do with an order: its `verdict` is refused, held or running."""
+
+    quote: Quote
+    verdict: Status
+    stop_reason: str | None
+    message: str
+    budget: Decimal
+    unit: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Usage:
+    """`spent` includes `unknown`, the worst-case price of attempts that may not have been billed."""
+
+    agents: int
+    calls: int
+    cached: int
+    spent: Decimal
+    unknown: Decimal
+    reserved: Decimal
+    input_tokens: int
+    output_tokens: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Activity:
+    """What a run's open calls are doing."""
+
+    queued: int
+    running: int
+    throttled: int
+    oldest_call_seconds: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class Run:
+    id: str
+    status: Status
+    stop_reason: str | None
+    message: str
+    created: datetime
+    order: Order
+    quote: Quote | None
+    models: Mapping[str, str]
+    """The name of each alias's model."""
+    unit: str
+    budget: Decimal
+    allowance: Decimal
+    approved: bool
+    submitter: str
+    max_agents: int
+    usage: Usage
+    activity: Activity | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Worker:
+    """One task given to one model. `price` is its cost at full price."""
+
+    id: str
+    status: Literal["started", "answered", "failed"]
+    word: str
+    label: str
+    phase: str
+    line: int
+    model: str
+    failure: str
+    price: Decimal
+    role: str
+    calls: int
+    tool_uses: Mapping[str, int]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ToolCall:
+    """`arguments` are as the model wrote them."""
+
+    name: str
+    arguments: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Message:
+    role: str
+    text: str
+    tool_calls: tuple[ToolCall, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class Turn:
+    """One model call of a worker."""
+
+    messages: tuple[Message, ...]
+    reply: str
+    tool_calls: tuple[ToolCall, ...]
+    finish_reason: str
+    failure: str
+    cached: bool
+    spent: Decimal
+    input_tokens: int
+    output_tokens: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Thread:
+    worker: Worker
+    turns: tuple[Turn, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class StatusChange:
+    """`journal` goes up each time that failed workers are retried, and the plan starts again."""
+
+    status: Status
+    stop_reason: str | None
+    message: str
+    allowance: Decimal
+    journal: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Event:
+    """At most one of the last five fields is set: none, for a kind of event newer than this client."""
+
+    sequence: int
+    time: datetime
+    spent: Decimal
+    status: StatusChange | None = None
+    quote: Quote | None = None
+    phase: str | None = None
+    log: str | None = None
+    worker: Worker | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Result:
+    """The plan's `result` as `value`, and the run's record. `answers` is None once the plan has ended."""
+
+    value: Any
+    failures: tuple[Mapping[str, Any], ...]
+    unverified: tuple[Mapping[str, Any], ...]
+    set_aside: tuple[Mapping[str, Any], ...]
+    overflow: tuple[Mapping[str, Any], ...]
+    coverage: Mapping[str, Any]
+    tests: tuple[Mapping[str, Any], ...]
+    patch: bytes
+    answers: tuple[Mapping[str, Any], ...] | None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Excerpt:
+    first: int
+    lines: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Model:
+    name: str
+    endpoint: str
+    price_per_call: Decimal
+    price_per_million_input: Decimal
+    price_per_million_output: Decimal
+    context_tokens: int
+    max_output_tokens: int
+    params: Mapping[str, Any]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Settings:
+    """`models` is by alias, and empty if none is configured."""
+
+    unit: str
+    models: Mapping[str, Model]
+    default_budget: Decimal
+    auto_approve_amount: Decimal
+    auto_approve_share: Decimal
+    max_agents: int | None
+    max_spend: Decimal | None
+    max_plan_lines: int
+    max_plan_characters: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Word:
+    name: str
+    signature: str
+    meaning: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Description:
+    version: str
+    language_sheet: str
+    grammar: str
+    words: tuple[Word, ...]
+    settings: Settings
+    sandbox_layers: tuple[str, ...]
+    missing_protections: tuple[str, ...]
+
+
+@dataclass(frozen=True, kw_only=True)
+class ModelStats:
+    name: str
+    endpoint: str
+    answers: int
+    input_tokens: int
+    output_tokens: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class LedgerStats:
+    """`spent` is by unit."""
+
+    answers: int
+    runs: int
+    store_bytes: int
+    models: tuple[ModelStats, ...]
+    spent: Mapping[str, Decimal]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Imported:
+    added: int
+    already_held: int
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pruned:
+    runs: int
+    answers: int
+    works: int

@@ -1,0 +1,38 @@
+"""`resume`, and `approve`, which starts a held run."""
+
+from argparse import Namespace
+
+from planlang_client._connection.types import Event, Run
+from planlang_client.terminal.exits import Exit
+from planlang_client.terminal.following import drive
+from planlang_client.terminal.screen import Screen
+from planlang_client.terminal.session import Session, connect
+
+
+def resume(options: Namespace, screen: Screen) -> Exit:
+    with connect(options, screen, spends=True) as session:
+        run = session.client.get_run(options.run)
+        allow = max(run.budget, run.allowance) if options.yes and options.allow is None else options.allow
+        return drive(
+            session,
+            lambda: session.client.resume(
+                run.id, allow=allow, max_agents=options.max_agents, retry_failed=options.retry_failed
+            ),
+            detach=options.detach,
+            past=_past(session, run),
+        )
+
+
+def approve(options: Namespace, screen: Screen) -> Exit:
+    with connect(options, screen, spends=True) as session:
+        run = session.client.get_run(options.run)
+        return drive(
+            session,
+            lambda: session.client.approve(run.id, allow=options.allow),
+            detach=options.detach,
+            past=_past(session, run),
+        )
+
+
+def _past(session: Session, run: Run) -> list[Event]:
+    return [] if run.status == "running" else list(session.client.watch(run.id))

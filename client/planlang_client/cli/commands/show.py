@@ -1,0 +1,92 @@
+"""`show`."""
+
+from argparse import Namespace
+from collections.abc import Iterable, Iterator
+from dataclasses import asdict
+from pathlib import Path
+
+from planlang_client._connection.types import Run
+from planlang_client.cli.commands.row_sources import workers_behind
+from planlang_client.files.atomic import replacing
+from planlang_client.files.text import path_name
+from planlang_client.reports.quote import quote_lines
+from planlang_client.reports.records import event_record, run_record
+from planlang_client.reports.result import gap_lines
+from planlang_client.reports.runs import detail_lines, failed_first, worker_lines
+from planlang_client.reports.threads import thread_lines
+from planlang_client.reports.wording import count
+from planlang_client.terminal.exits import Exit
+from planlang_client.terminal.outcome import (
+    excerpts_for,
+    tell_next_steps,
+)
+from planlang_client.terminal.screen import Screen, json_line
+from planlang_client.terminal.session import Session, connect
+
+_LINES_AROUND_ON_A_PAGE = 4
+
+
+def show(options: Namespace, screen: Screen) -> Exit:
+    with connect(options, screen, spends=False) as session:
+        run = session.client.get_run(options.run)
+        if options.thread:
+            for worker_id in _attempts(session, run, options.thread):
+                _show_thread(session, run, worker_id)
+        elif options.row:
+            for owner, worker_id in workers_behind(session, run, options.row):
+                _show_thread(session, owner, worker_id)
+        elif options.html:
+            _write(screen, run, options.html, _page(session, run))
+        elif options.events:
+            events = session.client.watch(run.id, past_only=True)
+            _write(screen, run, options.events, (json_line(event_record(event)) + "\n" for event in events))
+        else:
+            _show_details(session, run)
+    return Exit.DONE
+
+
+def _attempts(session: Session, run: Run, worker_id: str) -> list[str]:
+    """A finding names its worker alike in every journal, so that name leads to each retry too."""
+    workers = session.client.list_workers(run.id)
+    return [worker.id for worker in workers if worker.id.partition("@")[0] == worker_id] or [worker_id]
+
+
+def _show_thread(session: Session, run: Run, worker_id: str) -> None:
+    thread = session.client.get_thread(run.id, worker_id)
+    session.screen.result({"run_id": run.id, "unit": run.unit, **asdict(thread)}, thread_lines(thread, run))
+
+
+def _show_details(session: Session, run: Run) -> None:
+    workers = failed_first(session.client.list_workers(run.id))
+    outcome = session.client.get_result(run.id)
+    session.screen.result(
+        {
+            **run_record(run, outcome),
+            "plan": run.quote.plan if run.quote else None,
+            "activity": asdict(run.activity) if run.activity else None,
+            "workers": [asdict(worker) for worker in workers],
+        },
+        [
+            *detail_lines(run),
+            *(quote_lines(run.quote, run.budget, run.unit) if run.quote else ()),
+            *worker_lines(workers, run.unit),
+            *gap_lines(outcome),
+        ],
+    )
+    tell_next_steps(session, run, outcome)
+
+
+def _page(session: Session, run: Run) -> Iterator[str]:
+    from planlang_client.reports.page.document import page
+
+    client = session.client
+    events, outcome = list(client.watch(run.id, past_only=True)), client.get_result(run.id)
+    excerpts = excerpts_for(session, run, outcome, around=_LINES_AROUND_ON_A_PAGE)
+    yield from page(run, events, outcome, excerpts, client.list_threads(run.id))
+
+
+def _write(screen: Screen, run: Run, path: Path, texts: Iterable[str]) -> None:
+    with replacing(path) as file:
+        size = sum(file.write(text.encode()) for text in texts)
+    name = path_name(path)
+    screen.result({"run_id": run.id, "path": name, "bytes": size}, [f"Wrote {name} ({count(size, 'byte')})."])

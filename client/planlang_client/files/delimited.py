@@ -1,0 +1,92 @@
+"""CSV and its relatives, as people and spreadsheets save them."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from itertools import islice
+from typing import Any
+
+from planlang_client.files.grid import BadLine, Grid
+from planlang_client.files.layout import SAMPLE_RECORDS, SourceLine, lay_out
+from planlang_client.files.text import with_line_feeds
+
+_SEPARATORS = ",;\t|"
+_DECLARED = re.compile(r'"?sep=([^"\r\n])"?[,;\t ]*(?:\r\n?|\n)', re.IGNORECASE)
+
+
+def read_delimited(text: str, usual: str) -> Grid:
+    """`usual` is the separator that the file's name suggests."""
+    if declared := _DECLARED.match(text):
+        text = "\n" + text[declared.end() :]
+    # The limit is the whole process's.
+    limit = csv.field_size_limit(max(len(text), csv.field_size_limit()))
+    try:
+        separator = declared[1] if declared else _separator(text, usual)
+        records = _all_records(text, separator)
+    finally:
+        csv.field_size_limit(limit)
+    if not records:
+        return Grid([], [], {})
+    header, columns, body, skipped = lay_out(records, "line")
+    needed = max(columns.values()) + 1
+    for record in body:
+        if len(record.cells) < needed or any(cell.strip() for cell in record.cells[len(header.cells) :]):
+            raise _ragged(record, header)
+    cells = [[record.cells[place] for place in columns.values()] for record in body]
+    rows = [list(map(with_line_feeds, row)) for row in cells] if "\r" in text else cells
+    reasons = {f"line {line}": why for line, why in skipped.items()}
+    return Grid(list(columns), rows, reasons, cells=cells, separator=separator)
+
+
+def _records(text: str, separator: str, **dialect: Any) -> Iterator[SourceLine]:
+    """Without the blank ones."""
+    reader = csv.reader(io.StringIO(text, newline=""), delimiter=separator, **{"strict": True, **dialect})
+    line, after_gap = 1, False
+    try:
+        for cells in reader:
+            if not (blank := not "".join(cells).strip()):
+                yield SourceLine(line, cells, after_gap)
+            line, after_gap = reader.line_num + 1, blank
+    except csv.Error:
+        cause = 'a quoted cell is not closed where it ends. Write a quote inside such a cell as ""'
+        raise BadLine(line, cause) from None
+
+
+def _all_records(text: str, separator: str) -> list[SourceLine]:
+    first = next((record.cells for record in _records(text, separator, strict=False)), [])
+    # A header typed as `id, text` shows that the space belongs to the separator.
+    spaced = len(first) > 1 and all(cell.startswith(" ") for cell in first[1:])
+    try:
+        return list(_records(text, separator, skipinitialspace=spaced))
+    except BadLine:
+        if separator != "\t":
+            raise
+        # Many programs write tabs between cells and give quotes no meaning.
+        return list(_records(text, separator, quoting=csv.QUOTE_NONE))
+
+
+def _separator(text: str, usual: str) -> str:
+    """The one that cuts the most records into the same number of cells."""
+
+    def fit(separator: str) -> tuple[float, bool, int]:
+        widths: list[int] = []
+        with suppress(BadLine):
+            records = _records(text, separator, strict=False)
+            widths += (len(record.cells) for record in islice(records, SAMPLE_RECORDS))
+        width, times = Counter(widths or [1]).most_common(1)[0]
+        share = times / len(widths) if width > 1 else 0.001 * (widths[:1] > [1])
+        return share, separator == usual, width
+
+    return max(_SEPARATORS, key=fit)
+
+
+def _ragged(record: SourceLine, header: SourceLine) -> BadLine:
+    have, want = len(record.cells), len(header.cells)
+    advice = "Put quotes around a cell that holds the separator or a line break"
+    if want == 1:
+        advice += f" or, if line {header.line} is a title, remove it"
+    cells = f"{have} cell{'s' * (have > 1)}"
+    return BadLine(record.line, f"it has {cells}, and the header on line {header.line} has {want}. {advice}")

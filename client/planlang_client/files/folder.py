@@ -1,0 +1,177 @@
+"""Reads a folder so that every entry ends as a file of the work, or as skipped with a reason."""
+
+import errno
+import os
+import stat
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping
+from dataclasses import dataclass, field
+from functools import partial
+from pathlib import Path
+
+from planlang.work import Original
+from planlang_client.errors import InputError
+from planlang_client.files import skipping
+from planlang_client.files.ignore import IgnoreRules
+from planlang_client.files.originals import original_of
+from planlang_client.files.text import MAX_FILE_BYTES, decode, path_name, unreadable
+
+
+@dataclass(frozen=True)
+class Work:
+    """What a job is about. Paths are relative, with forward slashes."""
+
+    files: Mapping[str, str]
+    """Each path's text, with "\\n" line ends."""
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    """Why each path was left out. A folder's path ends with a slash."""
+    originals: Mapping[str, Original] = field(default_factory=dict)
+    """How files are saved, if not as their text in UTF-8, and further files that only running code sees."""
+
+
+class Skip(Exception):
+    """Carries the reason for leaving a file out, and its bytes if running code may see them."""
+
+    def __init__(self, reason: str, data: bytes | None = None) -> None:
+        super().__init__(reason)
+        self.data = None if skipping.is_private(reason) else data
+
+
+def read_folder(path: str | os.PathLike[str], *, runnable: bool = False) -> Work:
+    """The text files of a folder, or one file, less what is ignored, binary, generated or secret-looking.
+
+    With `runnable`, the empty, binary and generated files come too: for running code, never for a model.
+    """
+    return read_each(Path(path), partial(read_source, runnable=runnable), runnable=runnable)
+
+
+def read_each(
+    given: Path, read: Callable[[Path], tuple[str, Original | None]], *, runnable: bool = False
+) -> Work:
+    """`read` gives a file's text and how it is saved, or raises `Skip`."""
+    try:
+        is_folder = stat.S_ISDIR(given.stat().st_mode)
+    except OSError as error:
+        raise unreadable(given, error) from None
+    root = given.resolve()
+    if not is_folder:
+        try:
+            name, (text, saved) = path_name(root.name), read(root)
+        except Skip as skip:
+            raise InputError("EMPTY_WORK", f"{given} can't be used as work ({skip})") from None
+        return Work({name: text}, originals={name: saved} if saved else {})
+
+    files: dict[str, str] = {}
+    skipped: dict[str, str] = {}
+    originals: dict[str, Original] = {}
+    links = []
+    for entry, reason in _walk(root):
+        name = path_name(entry.relative_to(root))
+        if reason is not None:
+            skipped[name + "/" if _is_folder(entry) else name] = reason
+        elif name in files:
+            skipped[f"{name} (another)"] = "its name can't be told from another file's"
+        elif os.path.islink(entry):  # noqa: PTH114 (Path's method raises in a folder that can't be searched)
+            links.append(entry)
+        else:
+            try:
+                files[name], saved = read(entry)
+            except Skip as skip:
+                skipped[name] = str(skip)
+                saved = Original(data=skip.data) if runnable and skip.data is not None else None
+            if saved:
+                originals[name] = saved
+    skipped |= {path_name(link.relative_to(root)): _link_reason(link, root, files) for link in links}
+    if not files:
+        raise InputError("EMPTY_WORK", _nothing_to_read(given, skipped))
+    return Work(dict(sorted(files.items())), dict(sorted(skipped.items())), dict(sorted(originals.items())))
+
+
+def without(work: Work, folder: Path, reasons: Mapping[Path, str]) -> Work:
+    """Skips those files and folders, where they are in `folder`: a command's own files are not its work."""
+    root, skipped = folder.resolve(), dict(work.skipped)
+    for path, reason in reasons.items():
+        if root in (inside := path.resolve()).parents:
+            name = path_name(inside.relative_to(root))
+            skipped |= {other: reason for other in work.files if f"{other}/".startswith(f"{name}/")}
+    if not (files := {name: text for name, text in work.files.items() if name not in skipped}):
+        raise InputError("EMPTY_WORK", _nothing_to_read(folder, skipped))
+    originals = {name: how for name, how in work.originals.items() if name in files or name in work.skipped}
+    return Work(files, dict(sorted(skipped.items())), originals)
+
+
+def _walk(root: Path) -> Iterator[tuple[Path, str | None]]:
+    """Each entry but the folders that are entered, and why it is skipped if that is known by its name."""
+    pending = [(root, IgnoreRules.above(root))]
+    while pending:
+        folder, inherited = pending.pop()
+        try:
+            entries = sorted(folder.iterdir())
+        except OSError as error:
+            if folder == root:
+                raise unreadable(root, error) from None
+            yield folder, f"unreadable: {error.strerror}"
+            continue
+        rules = inherited.inside(folder)
+        for entry in entries:
+            is_folder = _is_folder(entry)
+            if rules.ignores(entry, is_folder=is_folder):
+                yield entry, skipping.IGNORED
+            elif not is_folder:
+                yield entry, None
+            elif reason := skipping.folder_reason(entry):
+                yield entry, reason
+            else:
+                pending.append((entry, rules))
+
+
+def _is_folder(path: Path) -> bool:
+    try:
+        return stat.S_ISDIR(path.lstat().st_mode)
+    except OSError:
+        return False
+
+
+def read_source(path: Path, runnable: bool = False) -> tuple[str, Original | None]:
+    by_name = skipping.name_reason(path.name)
+    if by_name and (not runnable or skipping.is_private(by_name)):
+        raise Skip(by_name)
+    try:
+        status = path.lstat()
+        if not stat.S_ISREG(status.st_mode):
+            raise Skip("not a regular file")
+        if status.st_size > MAX_FILE_BYTES:
+            raise Skip(f"larger than {MAX_FILE_BYTES // 1_000_000} MB")
+        data = path.read_bytes()
+    except OSError as error:
+        raise Skip(f"unreadable: {error.strerror}") from None
+    if (text := decode(data)) is None:
+        raise Skip(by_name or "binary", data)
+    if reason := skipping.content_reason(path.name, text) or by_name:
+        raise Skip(reason, data)
+    return text, original_of(data, text)
+
+
+def _link_reason(link: Path, root: Path, files: Mapping[str, str]) -> str:
+    """No link is followed: what it leads to is read under its own name, or shouldn't be read at all."""
+    try:
+        target = Path(os.path.realpath(link, strict=True))
+    except OSError as error:
+        return "a link that loops" if error.errno == errno.ELOOP else "a link that leads nowhere"
+    if not target.is_relative_to(root):
+        return "a link that leaves the folder"
+    if link.is_relative_to(target):
+        return "a link that loops"
+    name = path_name(target.relative_to(root))
+    if name in files or any(path.startswith(name + "/") for path in files):
+        return f"a link to {name}, which is read under that name"
+    return f"a link to {name}, which is skipped"
+
+
+def _nothing_to_read(folder: Path, skipped: Mapping[str, str]) -> str:
+    if not skipped:
+        return f"{folder} is empty: it has no files to read"
+    commonest = Counter(skipped.values()).most_common(5)
+    first = {reason: name for name, reason in reversed(list(skipped.items()))}
+    reasons = "; ".join(f"{count} {why}: {first[why]}{', ...' * (count > 1)}" for why, count in commonest)
+    return f"{folder} has no files to read: everything in it is skipped ({reasons})"

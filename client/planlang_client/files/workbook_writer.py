@@ -1,0 +1,56 @@
+"""An xlsx file of one sheet. Every text is stored as text, so none is a formula."""
+
+import re
+from collections.abc import Iterable, Sequence
+from itertools import chain
+from typing import Any, BinaryIO
+
+from openpyxl import Workbook
+from openpyxl.cell import WriteOnlyCell
+
+from planlang_client.errors import InputError
+from planlang_client.files.grid import Typed, cell_text
+
+_MOST_CHARACTERS = 32_767
+_MOST_ROWS = 1_048_576
+_MOST_DIGITS = 15
+# What XML can't hold is written `_xHHHH_`, and so is the first character of text that looks like that.
+_TO_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ud800-\udfff\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
+
+
+def write_workbook(file: BinaryIO, columns: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    book = Workbook(write_only=True)
+    sheet = book.create_sheet()
+    sheet.freeze_panes = "A2"
+    try:
+        for number, row in enumerate(chain([columns], rows), 1):
+            if number > _MOST_ROWS:
+                raise _too_large(f"a sheet holds {_MOST_ROWS:,} rows")
+            sheet.append([_cell(sheet, value, number) for value in row])
+    finally:  # Only saving removes the library's temporary file.
+        book.save(file)
+
+
+def _cell(sheet: Any, value: Any, row: int) -> Any:
+    if isinstance(value, Typed):
+        typed = WriteOnlyCell(sheet, value.value)
+        typed.number_format = value.number_format
+        return typed
+    if (
+        value is None
+        or isinstance(value, float)
+        or (isinstance(value, int) and abs(value) < 10**_MOST_DIGITS)
+    ):
+        return value
+    text = _TO_ESCAPE.sub(lambda found: f"_x{ord(found[0]):04X}_", cell_text(value))
+    if len(text) > _MOST_CHARACTERS:
+        raise _too_large(f"a cell holds {_MOST_CHARACTERS:,} characters, and one in row {row:,} has more")
+    cell = WriteOnlyCell(sheet, text)
+    cell.data_type = "s"
+    if text.startswith(("=", "+", "-", "@")):
+        cell.quotePrefix = True  # It stays text when somebody edits it.
+    return cell
+
+
+def _too_large(cause: str) -> InputError:
+    return InputError("CANNOT_WRITE", f"the table does not fit an xlsx file: {cause}. Write .csv or .jsonl")

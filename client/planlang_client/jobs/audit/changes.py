@@ -1,0 +1,104 @@
+"""What has changed in a folder since HEAD left another branch, committed or not."""
+
+import hashlib
+import os
+from collections.abc import Mapping
+from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
+
+from planlang.work import Original
+from planlang_client.files.folder import Work
+from planlang_client.files.skipping import IGNORED
+from planlang_client.files.text import path_name
+from planlang_client.jobs.audit.git import Git
+
+_SHA1_DIGITS = 40
+
+
+@dataclass(frozen=True)
+class Changes:
+    since: str
+    base: str
+    """The merge base."""
+    renamed: Mapping[str, str]
+    """The old path of each new one."""
+    deleted: tuple[str, ...]
+
+
+class GitHistory:
+    """Raises `InputError` unless git can say where HEAD left `since`."""
+
+    def __init__(self, path: Path, since: str) -> None:
+        path = path.resolve()
+        self._root, only = (path, None) if path.is_dir() else (path.parent, path.name)
+        git = Git(self._root)
+        base = git.merge_base(since)
+        before, head = (
+            {name: entry for name, entry in git.entries(commit).items() if only in (None, name)}
+            for commit in (base, "HEAD")
+        )
+        renamed = {new: old for new, old in git.renames(base).items() if new in head}
+        moved = set(renamed.values())
+        # What HEAD has and the disk lacks may only be outside a sparse checkout.
+        gone = [name for name in before if name not in head and name not in moved]
+        self.changes = Changes(
+            since,
+            base,
+            {path_name(new): path_name(old) for new, old in renamed.items()},
+            tuple(path_name(name) for name in gone if not os.path.lexists(self._root / name)),
+        )
+        self._before = {path_name(name): (name, digest) for name, (_, digest) in before.items()}
+        self._committed = [path_name(name) for name, entry in head.items() if before.get(name) != entry]
+        self._submodules = {path_name(name) for name, (kind, _) in head.items() if kind == "commit"}
+
+    def narrowed(self, work: Work, *, runnable: bool = False) -> Work:
+        """The changed files of `work`. Every other change is skipped, with a reason.
+
+        With `runnable`, the unchanged files come too: for running code, never for a model.
+        """
+        files = {name: text for name, text in work.files.items() if self._differs(name)}
+        skipped = {
+            name: reason
+            for name, reason in work.skipped.items()
+            if reason != IGNORED and self._is_plain_file(name) and self._differs(name)
+        }
+        for name in self._committed:
+            if name not in work.files:
+                skipped[name] = "a submodule" if name in self._submodules else _why_missing(name, work)
+        if not runnable:
+            return Work(files, skipped, {name: how for name, how in work.originals.items() if name in files})
+        unchanged = {name: _as_bytes(name, work) for name in work.files if name not in files}
+        return Work(files, skipped, {**work.originals, **unchanged})
+
+    def _is_plain_file(self, name: str) -> bool:
+        path = self._root / name
+        return path.name != ".git" and os.path.isfile(path) and not path.is_symlink()  # noqa: PTH113
+
+    def _differs(self, name: str) -> bool:
+        """By git's hash of the bytes, so that git need not look at the file."""
+        if name not in self._before:
+            return self._submodules.isdisjoint(map(str, PurePosixPath(name).parents))
+        on_disk, digest = self._before[name]
+        try:
+            data = (self._root / on_disk).read_bytes()
+        except OSError:
+            return True
+        algorithm = "sha1" if len(digest) == _SHA1_DIGITS else "sha256"
+        # Git may have changed the line ends as it checked the file out.
+        return all(
+            hashlib.new(algorithm, b"blob %d\0" % len(form) + form, usedforsecurity=False).hexdigest()
+            != digest
+            for form in (data, data.replace(b"\r\n", b"\n"))
+        )
+
+
+def _why_missing(name: str, work: Work) -> str:
+    entries = [name, *(f"{folder}/" for folder in PurePosixPath(name).parents)]
+    return next((work.skipped[entry] for entry in entries if entry in work.skipped), "not checked out")
+
+
+def _as_bytes(name: str, work: Work) -> Original:
+    saved, text = work.originals.get(name, Original()), work.files[name]
+    if saved.data is not None:
+        return saved
+    return Original(data=(text.replace("\n", "\r\n") if saved.crlf else text).encode(saved.encoding))

@@ -1,0 +1,58 @@
+"""The commands that find bugs."""
+
+from pathlib import Path
+from typing import Any
+
+from planlang_client.terminal import values
+from planlang_client.terminal.options import (
+    add_command,
+    dry_run_option,
+    exec_options,
+    job_argument_option,
+    spending_options,
+)
+
+
+def add_commands(commands: Any) -> None:
+    add_command(
+        commands,
+        "demo",
+        "planlang_client.jobs.audit.command:demo",
+        "Audit a bundled sample from recorded answers: no key, no network",
+    )
+
+    audit = add_command(
+        commands, "audit", "planlang_client.jobs.audit.command:audit", "Find bugs in a folder of source code"
+    )
+    audit.add_argument("work", type=values.path, metavar="PATH", help="a folder, or one file")
+    plan = audit.add_mutually_exclusive_group()
+    plan.add_argument(
+        "--plan", type=_plan, metavar="FILE", help="run this plan, or `builtin`, in place of the lead's"
+    )
+    plan.add_argument(
+        "--replan", action="store_true", help="have the lead write a new plan, even if one is kept"
+    )
+    job_argument_option(audit)
+    dry_run_option(audit)
+    exec_options(audit, "run each finding's failing call")
+    spending_options(audit)
+
+    ci = audit.add_argument_group("continuous integration")
+    ci.add_argument(
+        "--since", type=values.name, metavar="REF", help="audit only the files changed since HEAD left REF"
+    )
+    ci.add_argument("--sarif", type=values.path, metavar="FILE", help="write the findings as SARIF 2.1.0")
+    ci.add_argument("--markdown", type=values.path, metavar="FILE", help="write the findings as Markdown")
+    ci.add_argument(
+        "--baseline", type=values.path, metavar="FILE", help="an earlier --sarif, whose findings are not new"
+    )
+    ci.add_argument(
+        "--fail-on",
+        choices=("high", "medium", "low"),
+        type=str.lower,
+        help="exit with 1 if a new finding is at least this severe",
+    )
+
+
+def _plan(text: str) -> Path | str:
+    return text if text == "builtin" else values.path(text)

@@ -1,0 +1,1 @@
+"""Giving every row of a table a label."""

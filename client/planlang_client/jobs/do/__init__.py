@@ -1,0 +1,1 @@
+"""Any job in plain words, for which the lead writes the plan."""

@@ -1,0 +1,28 @@
+"""The options of `do`."""
+
+from typing import Any
+
+from planlang_client.terminal import values
+from planlang_client.terminal.options import (
+    add_command,
+    plan_options,
+    spending_options,
+)
+
+
+def add_commands(commands: Any) -> None:
+    do = add_command(
+        commands,
+        "do",
+        "planlang_client.jobs.do.command:do",
+        "Have the lead plan any job over a folder or a table, and run it",
+    )
+    do.add_argument("job", type=values.words, metavar="JOB", help="what to do, in plain words")
+    plan_options(do)
+    do.add_argument(
+        "--save-plan", type=values.path, metavar="FILE", help="write the lead's plan to this file"
+    )
+    do.add_argument(
+        "--replan", action="store_true", help="have the lead write a new plan, even if one is kept"
+    )
+    spending_options(do)

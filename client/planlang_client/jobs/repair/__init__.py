@@ -1,0 +1,1 @@
+"""Mending broken tests on a scratch copy."""

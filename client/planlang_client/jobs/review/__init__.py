@@ -1,0 +1,1 @@
+"""Holding every document against every check."""

@@ -1,0 +1,1 @@
+"""What every command shares: options, the screen, exit codes, and starting and following a run."""

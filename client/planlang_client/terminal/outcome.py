@@ -1,0 +1,97 @@
+"""How a command ends: the run's result, its status, and the next command."""
+
+from collections.abc import Iterator
+
+from planlang_client._connection.types import Excerpt, Result, Run
+from planlang_client.reports.lines import line, unbroken
+from planlang_client.reports.patch import patch_lines
+from planlang_client.reports.records import run_record
+from planlang_client.reports.result import Place, places, result_lines
+from planlang_client.reports.runs import ENDED, status_lines
+from planlang_client.terminal.session import Session
+
+_LINES_AROUND = 2
+_SPENDING_CAP = "limits.max_spend"
+
+
+def conclude(session: Session, run: Run) -> None:
+    """Ends the following of a run. The raw answers of an unfinished one would bury what to do next."""
+    result = print_result(session, run) if run.status in ENDED or session.screen.as_json else None
+    tell_status(session, run, result)
+
+
+def print_result(session: Session, run: Run) -> Result:
+    result = session.client.get_result(run.id)
+    if session.screen.as_json:
+        session.screen.record(run_record(run, result))
+    elif run.order.test_command or result.patch:
+        # Standard output is left to the patch, so that it can go straight to `git apply`.
+        session.screen.file(result.patch)
+        session.screen.tell([*result_lines(result, excerpts_for(session, run, result)), *patch_lines(result)])
+    elif run.status in ENDED or result.answers or result.failures:
+        session.screen.lines(result_lines(result, excerpts_for(session, run, result)))
+    return result
+
+
+def tell_status(session: Session, run: Run, result: Result | None = None) -> None:
+    session.screen.tell([line(), *status_lines(run)])
+    tell_next_steps(session, run, result)
+
+
+def tell_next_steps(session: Session, run: Run, result: Result | None = None) -> None:
+    for purpose, (command, *options) in _next_steps(run, result):
+        session.screen.tell(
+            [unbroken((f"{purpose}: ", "dim"), (session.command(command, run.id, *options), "bold"))]
+        )
+
+
+def wants_allowance(run: Run) -> bool:
+    """Whether a higher allowance would let it go on."""
+    return run.stop_reason == "max_cost" and not _setting_to_raise(run)
+
+
+def _setting_to_raise(run: Run) -> str | None:
+    if run.stop_reason == "max_steps":
+        return "limits.max_steps"
+    # The home's cap and the run's allowance share a stop reason. The message names the one that was met.
+    return _SPENDING_CAP if run.stop_reason == "max_cost" and _SPENDING_CAP in run.message else None
+
+
+def _next_steps(run: Run, result: Result | None) -> Iterator[tuple[str, list[str]]]:
+    failed = [failure["worker"] for failure in result.failures if failure.get("worker")] if result else []
+    if run.status == "running":
+        yield "To follow it", ["watch"]
+    elif run.status == "held":
+        yield "To run it", ["approve"]
+        yield "To drop it", ["refuse"]
+    elif run.status == "partial" and failed:
+        yield "To see why", ["show", "--thread", failed[0]]
+        yield "To ask the failed workers again", ["resume", "--retry-failed"]
+    elif run.status in ("paused", "cancelled", "interrupted", "failed"):
+        if run.usage.agents:
+            yield "To see the answers so far", ["result"]
+        if setting := _setting_to_raise(run):
+            yield f"To go on, raise {setting} in the configuration, restart any server, and", ["resume"]
+        # A plan's own error, or an answer that a replay lacks, would only come again.
+        elif run.status != "failed" or not (run.stop_reason == "plan_error" or run.order.replay):
+            beyond = run.stop_reason == "max_cost" and run.allowance >= run.budget
+            yield "To go on, past the budget" if beyond else "To go on", ["resume", *_higher_limit(run)]
+
+
+def _higher_limit(run: Run) -> list[str]:
+    if run.stop_reason == "max_agents":
+        return ["--max-agents", str(2 * run.max_agents)]
+    if run.stop_reason == "max_cost":
+        allow = run.budget if run.allowance < run.budget else 2 * run.allowance
+        return ["--allow", f"{allow.normalize():f}"]
+    return []
+
+
+def excerpts_for(
+    session: Session, run: Run, result: Result, around: int = _LINES_AROUND
+) -> dict[Place, Excerpt]:
+    wanted = places(result)
+    if not (wanted and run.order.work_id):
+        return {}
+    ranges = [(path, max(number - around, 1), number + around) for path, number in wanted]
+    return dict(zip(wanted, session.client.get_excerpts(run.order.work_id, ranges), strict=True))

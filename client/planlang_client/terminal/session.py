@@ -1,0 +1,50 @@
+"""A command's connection to the services: those of `--server`, or private ones."""
+
+import contextlib
+import shlex
+from argparse import Namespace
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from planlang_client._connection import services
+from planlang_client._connection.client import Client
+from planlang_client.errors import InputError, UnavailableError
+from planlang_client.terminal.screen import Screen
+
+
+@dataclass(frozen=True)
+class Session:
+    client: Client
+    screen: Screen
+    private: services.Service | None
+    flags: tuple[str, ...] = ()
+    """What another command needs to reach the same runs."""
+
+    def command(self, *words: str) -> str:
+        """A command to suggest, ready to be pasted."""
+        return shlex.join(["planlang", *words, *self.flags])
+
+
+@contextlib.contextmanager
+def connect(options: Namespace, screen: Screen, *, spends: bool) -> Iterator[Session]:
+    """A command that spends nothing can share a kernel that runs under another configuration."""
+    if options.server:
+        given = {"--server": options.server, "--token-file": options.token_file, "--ca-file": options.ca_file}
+        reach = tuple(word for flag, value in given.items() if value for word in (flag, str(value)))
+        with Client(options.server, token_file=options.token_file, ca_file=options.ca_file) as client:
+            try:
+                yield Session(client, screen, None, reach)
+            except UnavailableError as error:
+                if error.reason != "UNREACHABLE":
+                    raise
+                advice = "Start them with `planlang serve`, or leave out --server."
+                raise UnavailableError(error.reason, f"{error}. {advice}") from None
+    elif options.token_file or options.ca_file:
+        raise InputError("BAD_USAGE", "--token-file and --ca-file are for a server: give --server too")
+    else:
+        flags = ("--config", str(options.config)) if options.config else ()
+        with (
+            services.interpreter(config=options.config, any_config=not spends) as private,
+            Client(private.address) as client,
+        ):
+            yield Session(client, screen, private, flags)

@@ -1,1 +1,0 @@
-"""Files that commands leave for the user."""

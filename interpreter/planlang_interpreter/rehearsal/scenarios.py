@@ -1,0 +1,162 @@
+"""What stands in for the kernel in a pass: as the workers' models, and as the run's log."""
+
+import asyncio
+import hashlib
+import json
+from collections import Counter, defaultdict
+from collections.abc import Mapping
+from decimal import ROUND_HALF_UP, Decimal
+from functools import lru_cache
+from random import Random
+
+from planlang.work.tokens import size_of
+from planlang_interpreter.execution.record import JournalEntry
+from planlang_interpreter.rehearsal.lookups import Lookups
+from planlang_interpreter.rehearsal.model_stats import ModelHistory, WordStats
+from planlang_interpreter.rehearsal.stand_in import PassState, StandIn
+from planlang_interpreter.words.family import RunContext
+from planlang_interpreter.workers.models import Call, Halted, Reply, Reuse
+from planlang_interpreter.workers.observations import count_entries, mark
+from planlang_interpreter.workers.pool import FailingWorkers, Workers
+from planlang_proto.amounts import call_price
+from planlang_proto.v1.kernel_pb2 import Answer, Recalled, RecallRequest, Stop
+from planlang_proto.v1.run_pb2 import Worker, WorkerStatus
+
+_REPAIR_REQUEST_BYTES = 300
+_LARGEST_PASS_BYTES = 4_000_000
+
+
+class Scenario:
+    """Makes up answers, and prices them by the model's statistics."""
+
+    description = ""
+
+    def __init__(
+        self, context: RunContext, histories: Mapping[str, ModelHistory], largest: bool = False
+    ) -> None:
+        self.state = PassState(largest)
+        self.agents: Counter[str] = Counter()
+        self._context, self._histories = context, histories
+        # The same question has one answer.
+        self._made_up: dict[bytes, Reply] = {}
+
+    def workers(self, max_agents: int) -> Workers:
+        return Workers(self, max_agents)
+
+    async def ask(self, call: Call) -> Reply:
+        raise NotImplementedError
+
+    async def recall(self, request: RecallRequest) -> list[Recalled]:
+        return []
+
+    def reuse(self, reuse: Reuse) -> None:
+        pass
+
+    def announce(self, worker: Worker) -> None:
+        if worker.status == WorkerStatus.WORKER_STATUS_STARTED:
+            self.agents[worker.phase] += 1
+
+    def append(self, entry: JournalEntry) -> None:
+        pass
+
+    def phase(self, title: str, once: str) -> None:
+        pass
+
+    def log(self, message: str, once: str) -> None:
+        pass
+
+    def _stats(self, call: Call) -> WordStats:
+        return self._histories[call.worker.model].stats(call.worker.word, mark(call.question.schema_json))
+
+    def _pretend(self, call: Call, worst: Decimal | None = None) -> tuple[Reply, bool]:
+        """The reply, and whether its question is new."""
+        question, stats = call.question, self._stats(call)
+        digest = hashlib.sha256(question.SerializeToString(deterministic=True)).digest()
+        if digest in self._made_up:
+            return self._made_up[digest], False
+        value = call.pretend(StandIn(Random(digest), self.state, stats))
+        text = json.dumps(value) if question.schema_json else value
+        model = self._context.model(question.model)
+        size = sum(size_of(part) for message in question.messages for part in message.parts)
+        output = min(round(stats.output_tokens(count_entries(value)[0], len(text))), model.max_output_tokens)
+
+        def price_at(prompt_bytes: int) -> Decimal:
+            price = call_price(model, round(stats.input_tokens(prompt_bytes)), output)
+            return price + (worst - price) * _exact(stats.unreported) if worst else price
+
+        price = price_at(size)
+        if call.turn == 1:
+            price += price_at(size + len(text) + _REPAIR_REQUEST_BYTES) * _exact(stats.repairs)
+        if worst:
+            price += (worst - price_at(size)) * _exact(stats.written_off)
+        reply = self._made_up[digest] = Reply(price, text, pretended=True)
+        return reply, True
+
+
+class Usual(Scenario):
+    """The ledger answers what it can, and the rest is likely. This pass gives the expected cost."""
+
+    description = "with made-up answers"
+
+    def __init__(self, context: RunContext, histories: Mapping[str, ModelHistory], lookups: Lookups) -> None:
+        super().__init__(context, histories)
+        self._lookups = lookups
+        self.prices: defaultdict[str, Decimal] = defaultdict(Decimal)
+        self.to_pay = Decimal(0)
+        self.calls = 0.0
+        self.held = 0
+        self.unheld: dict[str, set[str]] = {}
+        """By alias, the words whose answers had to be made up."""
+        self.missed = asyncio.Event()
+
+    async def ask(self, call: Call) -> Reply:
+        found = await self._lookups.find(call.question)
+        self.calls += 1
+        if isinstance(found, Answer):
+            reply = Reply.of(found)
+            self.held += 1
+        else:
+            reply, is_new = self._pretend(call, found)
+            self.to_pay += reply.price * is_new
+            self.calls += self._stats(call).repairs * (call.turn == 1)
+            self.unheld.setdefault(call.worker.model, set()).add(call.worker.word)
+            self.missed.set()
+        self.prices[call.worker.phase] += reply.price
+        return reply
+
+    async def recall(self, request: RecallRequest) -> list[Recalled]:
+        return await self._lookups.recall(request)
+
+    def reuse(self, reuse: Reuse) -> None:
+        self.agents[reuse.phase] += reuse.workers
+        self.prices[reuse.phase] += reuse.price
+        self.calls += reuse.workers
+        self.held += reuse.workers
+
+
+class Failing(Scenario):
+    description = "where every worker fails"
+
+    def workers(self, max_agents: int) -> Workers:
+        prices = {alias: call_price(model, 0, 0) for alias, model in self._context.settings.models.items()}
+        return FailingWorkers(self, max_agents, prices, "it fails in this rehearsal")
+
+
+class Largest(Scenario):
+    description = "where every answer is at its largest"
+
+    def __init__(self, context: RunContext, histories: Mapping[str, ModelHistory]) -> None:
+        super().__init__(context, histories, largest=True)
+        self._room = _LARGEST_PASS_BYTES
+
+    async def ask(self, call: Call) -> Reply:
+        if self._room < 0:
+            raise Halted(Stop())
+        reply, _ = self._pretend(call)
+        self._room -= len(reply.text)
+        return reply
+
+
+@lru_cache(maxsize=64)
+def _exact(share: float) -> Decimal:
+    return Decimal(share).quantize(Decimal("0.0001"), ROUND_HALF_UP)

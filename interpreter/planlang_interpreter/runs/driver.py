@@ -1,0 +1,141 @@
+"""Takes one open run as far as it can go: quote, gate, execution, outcome."""
+
+import asyncio
+import json
+import logging
+from decimal import Decimal
+
+import grpc
+
+from planlang.checker import check_names_only
+from planlang.compiler import compile_plan
+from planlang_interpreter.execution.execution import Execution, PlanFailed
+from planlang_interpreter.execution.record import Record, gaps_in, stop_reason_of
+from planlang_interpreter.kernel_link.client import Kernel
+from planlang_interpreter.kernel_link.run_stream import RunStream
+from planlang_interpreter.planning import gate
+from planlang_interpreter.planning.assessment import errors_of
+from planlang_interpreter.planning.context import check_context, load_context
+from planlang_interpreter.planning.quoting import Quoting
+from planlang_interpreter.sandbox.process import SandboxKilled
+from planlang_interpreter.text import sendable
+from planlang_interpreter.words.family import RunContext
+from planlang_interpreter.workers.conversation import WorkerFailed
+from planlang_interpreter.workers.models import Halted
+from planlang_interpreter.workers.pool import Workers
+from planlang_proto.v1.kernel_pb2 import Stop
+from planlang_proto.v1.run_pb2 import PlanOrigin, Run, RunStatus, StopReason
+
+# After a halt, answers that came just before it get this long to reach the journal.
+_GRACE_SECONDS = 1.0
+_log = logging.getLogger(__name__)
+
+
+async def has_started(kernel: Kernel, run: Run) -> bool:
+    """Such a run has passed the gate, and only its allowance holds it from then on."""
+    if run.plan_only and not run.approved:
+        return False
+    # A new journal counts its workers from 0, and may have been opened only to retry the lead.
+    return run.usage.agents > 0 or (
+        run.journal > 1 and any(worker.word != "lead" for worker in await kernel.workers(run.id))
+    )
+
+
+class RunDriver:
+    def __init__(self, kernel: Kernel, stream: RunStream) -> None:
+        self._kernel, self._stream = kernel, stream
+        self._run = stream.run
+        # Such a run opens with no money, and draws on the amount that its planner's runs share.
+        self._shares = stream.run.by_planner and not stream.run.approved
+        self._record: Record | None = None
+
+    async def drive(self) -> None:
+        """If this is cancelled, the run is left interrupted."""
+        progress = asyncio.create_task(self._stop())
+        try:
+            await asyncio.wait([progress, self._stream.halted], return_when=asyncio.FIRST_COMPLETED)
+            await asyncio.wait([progress], timeout=_GRACE_SECONDS)
+            stop = progress.result() if progress.done() else self._stream.halted.result()
+            progress.cancel()
+            await self._stream.finish(stop, json.dumps(self._record.outcome()) if self._record else "")
+        finally:
+            self._stream.close()
+            progress.cancel()
+            await asyncio.wait([progress])
+
+    async def _stop(self) -> Stop:
+        failed = RunStatus.RUN_STATUS_FAILED
+        try:
+            context = await load_context(self._kernel, self._run.order, self._run.settings)
+            if not self._run.HasField("quote"):
+                if not self._run.order.plan:
+                    await self._allot_freely(context)
+                await Quoting(self._kernel, self._stream, context).set_quote()
+            elif await has_started(self._kernel, self._run):
+                await self._allot_freely(context)
+                return await self._execute(context)
+            return await self._gate(context) or await self._execute(context)
+        except Halted as halted:
+            return halted.stop
+        except PlanFailed as error:
+            reason = (
+                StopReason.STOP_REASON_RESOURCE_LIMIT if error.at_limit else StopReason.STOP_REASON_PLAN_ERROR
+            )
+            return Stop(status=failed, reason=reason, message=sendable(str(error)))
+        except WorkerFailed as error:
+            return Stop(
+                status=failed, reason=error.reason, message=f"the lead wrote no plan: {error.message}"
+            )
+        except SandboxKilled as error:
+            return Stop(status=RunStatus.RUN_STATUS_INTERRUPTED, message=str(error))
+        except grpc.aio.AioRpcError as error:
+            return Stop(
+                status=RunStatus.RUN_STATUS_INTERRUPTED, message=f"the kernel failed: {error.details()}"
+            )
+        except Exception as error:
+            _log.exception("run %s failed", self._run.id)
+            return Stop(status=failed, message=sendable(f"a fault in planlang: {error!r}"[:1000]))
+
+    async def _gate(self, context: RunContext) -> Stop | None:
+        run = self._run
+        spent = Decimal((await self._kernel.run(run.id)).usage.spent or 0)
+        # A replay spends nothing, so only its checks count.
+        free = run.order.replay and not errors_of(run.quote)
+        if not free and (refused := gate.refusal(run.quote, context, spent)):
+            if run.quote.origin == PlanOrigin.PLAN_ORIGIN_KEPT:
+                refused.message += (
+                    ". The plan was kept from an earlier run: --replan has the lead write a new one"
+                )
+            return refused
+        if run.approved:
+            return None
+        if run.plan_only:
+            return Stop(status=RunStatus.RUN_STATUS_HELD, message="the plan is written, and awaits approval")
+        if free:
+            return None
+        if (held := gate.hold(run.quote, context, spent)) or not self._shares:
+            return held
+        least = gate.least_needed(run.quote, spent)
+        headroom = await self._kernel.allot(run.id, least, gate.most_needed(run.quote, context, spent))
+        return gate.hold_for_planner(least, headroom, context)
+
+    async def _allot_freely(self, context: RunContext) -> None:
+        """Where no quote says what is still needed: for the lead, and for a run that had started."""
+        if self._shares:
+            await self._kernel.allot(self._run.id, Decimal(0), gate.automatic_limit(context))
+
+    async def _execute(self, context: RunContext) -> Stop:
+        stream, run = self._stream, self._run
+        checked = check_names_only(run.quote.plan, check_context(context))
+        for error in (found for found in checked.diagnostics if found.severity == "error"):
+            raise PlanFailed(error.message, error.line)
+        journal = await self._kernel.journal(run.id)
+        workers = Workers(
+            stream, run.max_agents, run.journal, stream.last_answer_id, stream.observe, stream.concurrency
+        )
+        record = self._record = Record(context)
+        await Execution(context, workers, stream, record).run(compile_plan(checked), journal)
+        outcome = record.outcome()
+        gaps, reason = gaps_in(outcome), StopReason.Value(f"STOP_REASON_{stop_reason_of(outcome).upper()}")
+        status = RunStatus.RUN_STATUS_PARTIAL if gaps else RunStatus.RUN_STATUS_COMPLETED
+        return Stop(status=status, reason=reason, message=", ".join(gaps))

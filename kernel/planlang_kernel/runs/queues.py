@@ -1,0 +1,121 @@
+"""Calls that wait for an endpoint, and the choice of which goes next.
+
+Whatever paces an endpoint belongs in `Lane.has_room`.
+"""
+
+import asyncio
+import time
+from collections import Counter, deque
+from collections.abc import Callable
+from dataclasses import dataclass, field
+
+from planlang_kernel.endpoints.client import EndpointClient
+from planlang_kernel.endpoints.pace import Pace, Ticket
+from planlang_kernel.endpoints.retries import Attempts
+from planlang_kernel.questions import WorstCase
+from planlang_kernel.runs.breaker import Breaker
+from planlang_kernel.runs.session import RunSession
+from planlang_proto.v1.kernel_pb2 import Ask
+from planlang_proto.v1.settings_pb2 import Model
+
+
+@dataclass(eq=False, slots=True)
+class OpenCall:
+    """A question that the ledger lacks. Its session pays, and those who asked the same share the answer."""
+
+    session: RunSession
+    ask: Ask
+    key: str
+    model: Model
+    worst: WorstCase
+    attempts: Attempts = field(default_factory=Attempts)
+    sharers: list[tuple[RunSession, Ask]] = field(default_factory=list)
+    # While it waits: whether it is shown as throttled, or as queued.
+    throttled: bool = False
+    has_slot: bool = False
+
+    def count_as_waiting(self, change: int) -> None:
+        if self.throttled:
+            self.session.throttled += change
+        else:
+            self.session.queued += change
+
+
+class EndpointQueue:
+    """One endpoint's slots. A waiting call is an entry in its run's queue, and has no task yet."""
+
+    def __init__(self, client: EndpointClient, on_room: Callable[[], None]) -> None:
+        """`on_room` is called when a wait that `has_room` imposed is over."""
+        self.client, self._on_room = client, on_room
+        self.pace, self.breaker = Pace(client.config), Breaker(client.config.breaker_failures)
+        self.slots_taken = 0
+        self._slots_of: Counter[RunSession] = Counter()
+        self._queues: dict[RunSession, deque[OpenCall]] = {}
+        self._alarm: asyncio.TimerHandle | None = None
+
+    def has_room(self, head: OpenCall) -> bool:
+        if wait := self.pace.wait(head.worst.paced_tokens, time.monotonic()):
+            self._hold_back(wait)
+            return False
+        return self.slots_taken < self.pace.slots
+
+    def add(self, call: OpenCall) -> None:
+        queue = self._queues.setdefault(call.session, deque())
+        call.throttled = call.attempts.total > 0
+        if call.throttled:
+            queue.appendleft(call)
+        else:
+            queue.append(call)
+        call.count_as_waiting(1)
+
+    def heads(self) -> list[OpenCall]:
+        """Each run's next call, starting with the run that has the fewest slots or was served longest ago.
+
+        Taking turns alone would leave every slot with the run whose calls are slowest.
+        """
+        heads = (queue[0] for queue in self._queues.values())
+        return sorted(heads, key=lambda head: self._slots_of[head.session])
+
+    def sessions(self) -> list[RunSession]:
+        """Those that have a call waiting or under way."""
+        return [*(self._queues.keys() | self._slots_of.keys())]
+
+    def take_slot(self, head: OpenCall) -> Ticket:
+        queue = self._queues.pop(head.session)
+        queue.popleft()
+        if queue:
+            self._queues[head.session] = queue
+        head.count_as_waiting(-1)
+        head.has_slot = True
+        self.slots_taken += 1
+        self._slots_of[head.session] += 1
+        return self.pace.send(head.worst.paced_tokens, time.monotonic())
+
+    def free_slot(self, call: OpenCall) -> None:
+        if not call.has_slot:
+            return
+        call.has_slot = False
+        self.slots_taken -= 1
+        self._slots_of[call.session] -= 1
+        if not self._slots_of[call.session]:
+            del self._slots_of[call.session]
+
+    def drop(self, session: RunSession) -> deque[OpenCall]:
+        dropped = self._queues.pop(session, deque())
+        for call in dropped:
+            call.count_as_waiting(-1)
+        return dropped
+
+    async def close(self) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+        await self.client.close()
+
+    def _hold_back(self, seconds: float) -> None:
+        if self._alarm:
+            self._alarm.cancel()
+        self._alarm = asyncio.get_running_loop().call_later(seconds, self._on_room)
+        for head in self.heads():
+            head.count_as_waiting(-1)
+            head.throttled = True
+            head.count_as_waiting(1)

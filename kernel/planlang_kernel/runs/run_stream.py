@@ -1,0 +1,86 @@
+"""The Drive stream: commands in, replies out."""
+
+import asyncio
+from collections.abc import AsyncGenerator, AsyncIterator, Sequence
+
+from planlang_kernel.runs.registry import Registry
+from planlang_kernel.runs.session import INTERRUPTED, RunSession
+from planlang_kernel.store import items, observations, progress
+from planlang_proto.errors import invalid
+from planlang_proto.v1 import run_pb2
+from planlang_proto.v1.kernel_pb2 import Command, DriveRequest, DriveResponse
+
+_WRITERS: dict[str, progress.Writer] = {
+    "worker": progress.put_worker,
+    "journal": progress.add_journal_entry,
+    "note": progress.add_note,
+    "observation": observations.add,
+    "reuse": items.add_reuse,
+    "set_quote": progress.set_quote,
+}
+_STOPPED = set(run_pb2.RunStatus.values()) - {run_pb2.RUN_STATUS_UNSPECIFIED, run_pb2.RUN_STATUS_RUNNING}
+
+
+async def drive(
+    registry: Registry, requests: AsyncIterator[DriveRequest]
+) -> AsyncGenerator[DriveResponse, None]:
+    batches = (request.commands async for request in requests if request.commands)
+    first, *rest = await anext(batches, [Command()])
+    if first.HasField("create"):
+        session, opening = registry.create(first.create)
+    elif first.HasField("reopen"):
+        session, opening = await registry.reopen(first.reopen)
+    else:
+        raise invalid("BAD_COMMAND", "the first command must be create or reopen")
+
+    reading = None
+    try:
+        opened = await opening
+        registry.with_live_state(opened.run)
+        opened.concurrency = min(registry.dispatcher.concurrency, 2**31 - 1)
+        if opened.duplicate:
+            yield DriveResponse(opened=opened)
+            return
+        # Its own task, so that commands are taken while responses wait to be read, and the other way round.
+        reading = asyncio.create_task(_obey_all(registry, session, rest, batches))
+        yield DriveResponse(opened=opened)
+        async for response in session.responses():
+            yield response
+    finally:
+        session.end(INTERRUPTED)
+        if reading:
+            reading.cancel()
+
+
+async def _obey_all(
+    registry: Registry,
+    session: RunSession,
+    first: Sequence[Command],
+    batches: AsyncIterator[Sequence[Command]],
+) -> None:
+    try:
+        _obey(registry, session, first)
+        async for commands in batches:
+            _obey(registry, session, commands)
+    except Exception as error:
+        session.end(INTERRUPTED, error=error)
+    finally:
+        session.end(INTERRUPTED)
+
+
+def _obey(registry: Registry, session: RunSession, commands: Sequence[Command]) -> None:
+    for command in commands:
+        if session.ending:
+            return
+        kind = command.WhichOneof("kind")
+        if kind == "ask":
+            if session.admits(command.ask):
+                registry.dispatcher.ask(session, command.ask)
+        elif kind is not None and kind in _WRITERS:
+            session.record((_WRITERS[kind], getattr(command, kind)))
+        elif kind != "finish":
+            raise invalid("BAD_COMMAND", f"the command {kind} can't come after the first")
+        elif command.finish.stop.status in _STOPPED:
+            session.end(command.finish.stop, command.finish.outcome_json)
+        else:
+            raise invalid("BAD_COMMAND", "finish needs the status of a run that has stopped")

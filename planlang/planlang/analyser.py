@@ -1,0 +1,160 @@
+"""Types and cost of a plan with sound syntax: the flow walker, joined with the words' rules."""
+
+from __future__ import annotations
+
+import ast
+import gc
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager
+
+from planlang.analysis.rules import calls, expressions, statements
+from planlang.analysis.rules.arguments import Arguments
+from planlang.analysis.rules.builtins import BUILTIN_RULES
+from planlang.analysis.rules.machine import Machine, TooComplex
+from planlang.analysis.values.cell import HeapCell
+from planlang.analysis.values.forks import looks_in
+from planlang.analysis.values.functions import Native
+from planlang.analysis.values.meters import IDLE
+from planlang.analysis.values.sequences import Segments
+from planlang.analysis.values.value import VOID, Value
+from planlang.context import CheckContext
+from planlang.cost import Bounds, Cost, Range
+from planlang.names.scopes import Scopes
+from planlang.reporter import Reporter
+from planlang.words import FAMILIES, words_for
+from planlang.work import Folder
+
+# Steps of exact computation, so that time and memory grow no faster than the work, and only up to a point.
+_BASE_STEPS, _STEPS_PER_INPUT, _MOST_INPUTS = 100_000, 100, 10_000
+_SOONER = 20
+_BUILTINS = {signature.partition("(")[0]: (signature, rule) for signature, rule in BUILTIN_RULES.items()}
+_EVALUATORS = expressions.EVALUATORS
+
+
+def analyse(tree: ast.Module, scopes: Scopes, context: CheckContext, reporter: Reporter) -> Cost:
+    """Reports what it finds. After an error, the cost means nothing."""
+    walker = _Walker(tree, scopes, context)
+    if not (followed := _follows(walker, tree)):
+        # Exact turns can build so much that even summaries over it are too slow, so try with fewer.
+        walker = _Walker(tree, scopes, context)
+        walker.exact_steps //= _SOONER
+        followed = _follows(walker, tree)
+    if not followed:
+        message = (
+            "The plan is too intricate to follow to its end, so it is not fully checked and has no ceiling."
+        )
+        reporter.warning(
+            walker.turns[0].loop if walker.turns else 0,
+            "no-ceiling",
+            message,
+            "Nest fewer loops and calls. The allowance still holds.",
+        )
+        zero = IDLE.bounds()
+        return Cost(Bounds(Range(0, None), Range(0, None), Range(zero.money.min, None)), {}, {}, {}, message)
+
+    cost = walker.accounts.cost()
+    walker.lints.report(tree, scopes, walker.warn)
+    _check_result(walker)
+    seen, faulty = set(), {finding.node.lineno for finding in walker.findings if finding.severity == "error"}
+    for severity, node, code, message, help in sorted(walker.findings, key=lambda finding: finding.severity):
+        # One mistake is often met again, in another turn or at another place on its line.
+        kind = (node.lineno, code.removeprefix("maybe-"), message if code == "missing-field" else "")
+        if kind not in seen and not (severity == "warning" and node.lineno in faulty):
+            seen.add(kind)
+            (reporter.error if severity == "error" else reporter.warning)(node, code, message, help)
+    if not faulty:
+        _check_ceiling(walker, cost, reporter)
+    return cost
+
+
+def _follows(walker: _Walker, tree: ast.Module) -> bool:
+    try:
+        with _collector_paused():
+            walker.execute(tree.body)
+    except (TooComplex, RecursionError):
+        return False
+    return True
+
+
+@contextmanager
+def _collector_paused() -> Iterator[None]:
+    """A walk keeps most of what it makes. Searching that for garbage took up to half of a long one's time."""
+    if not gc.isenabled():
+        yield
+        return
+    gc.disable()
+    try:
+        yield
+    finally:
+        gc.enable()
+
+
+class _Walker(Machine):
+    def __init__(self, tree: ast.Module, scopes: Scopes, context: CheckContext) -> None:
+        work = context.work
+        inputs = 0 if work is None else len(work.paths) if isinstance(work, Folder) else len(work.rows)
+        super().__init__(scopes, context, _BASE_STEPS + _STEPS_PER_INPUT * min(inputs, _MOST_INPUTS))
+        everything = [word for family in FAMILIES for word in family.words]
+        available = words_for(work.kind if work else None) if work or context.work_known else everything
+        self._words = {word.name: word for word in available}
+        self._outer: dict[str, Value | None] = {}
+        self._looks = looks_in(tree)
+
+    def evaluate(self, node: ast.expr) -> Value:
+        self.heap.steps += 1
+        evaluator = _EVALUATORS.get(type(node))
+        value = evaluator(self, node) if evaluator else VOID
+        if value.refs:
+            for fork in self.forks:
+                fork.note_read(value, self._looks.get(node, "into"))
+        return value
+
+    def execute(self, block: Sequence[ast.stmt]) -> bool:
+        return statements.execute(self, block)
+
+    def call(self, function: Value, arguments: Sequence[Value], node: ast.expr) -> Value:
+        return calls.call(self, function, Arguments(list(arguments)), node)
+
+    def generate(self, generator: HeapCell, wholly: bool) -> Segments:
+        return expressions.generate(self, generator, wholly)
+
+    def stream(self, generator: HeapCell, consume: Callable[[Value], bool]) -> bool:
+        return expressions.stream(self, generator, consume)
+
+    def outer_value(self, name: str) -> Value | None:
+        if name not in self._outer:
+            word = self._words.get(name)
+            if word and word.signature == name:
+                self._outer[name] = word.rule(self)
+            elif word or name in _BUILTINS:
+                signature, rule = (word.signature, word.rule) if word else _BUILTINS[name]
+                self._outer[name] = Value(refs=(HeapCell(Native(name, rule, signature)),))
+            else:
+                self._outer[name] = None
+        return self._outer[name]
+
+
+def _check_result(walker: _Walker) -> None:
+    result, variable = walker.frame.content.variables.get("result"), walker.scopes.top.variables.get("result")
+    if variable and (result is None or result.unbound):
+        message = "`result` is assigned on some paths only."
+        walker.warn(
+            variable.bindings[0], "maybe-unbound", message, "Assign it on every path, as in an `else`."
+        )
+
+
+def _check_ceiling(walker: _Walker, cost: Cost, reporter: Reporter) -> None:
+    warned = set()
+    for line, bounds in cost.lines.items():
+        cause = walker.accounts.line_causes.get(line)
+        if (
+            cause
+            and cause.remedy
+            and cause not in warned
+            and (bounds.agents.max is None or bounds.agents.max > 100)
+        ):
+            warned.add(cause)
+            reach = "any number of" if bounds.agents.max is None else f"up to {bounds.agents.max:,}"
+            message = f"This line can start {reach} workers, depending on {cause.text}."
+            indent = len(text := reporter.source.lines[line - 1]) - len(text.lstrip())
+            reporter.warning(reporter.source.offset(line) + indent, "no-ceiling", message, cause.remedy)

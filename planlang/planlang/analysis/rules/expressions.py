@@ -1,0 +1,195 @@
+"""Expressions: one function for each kind of node."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable
+from dataclasses import replace
+from typing import Any
+
+from planlang.analysis.rules import calls
+from planlang.analysis.rules.collections import add_members, as_dict, merge_into
+from planlang.analysis.rules.conditions import choose, short_circuit, stored_test
+from planlang.analysis.rules.iteration import fresh_generator, items
+from planlang.analysis.rules.machine import Machine
+from planlang.analysis.rules.methods import method
+from planlang.analysis.rules.operators import binary, unary
+from planlang.analysis.rules.statements import turns
+from planlang.analysis.rules.subscripts import check_hashable, get_item, get_slice
+from planlang.analysis.rules.texts import formatted, joined_text
+from planlang.analysis.rules.variables import read
+from planlang.analysis.values.cell import HeapCell
+from planlang.analysis.values.functions import Closure, Frame
+from planlang.analysis.values.keyed import Keyed
+from planlang.analysis.values.sequences import Segment, Segments, Seq, blurred, total
+from planlang.analysis.values.value import NONE, VOID, Value, known
+from planlang.names.scopes import Comprehension
+
+
+def generate(m: Machine, cell: HeapCell, wholly: bool) -> Segments:
+    """A generator runs when it is consumed. If its consumer may stop early, any part of it may not run."""
+    closure: Closure = cell.content
+    node, source = closure.node, closure.defaults[""]
+    assert isinstance(node, ast.GeneratorExp)
+    m.heap.write(cell, replace(closure, used=True))
+    before = m.accounts.reading(), m.edits
+    take_back = m.checkpoint() if closure.used or cell.many or not wholly else None
+    segments: Segments = _comprehend(m, node, Seq("list", []), source, closure.frame).segments
+    if take_back and (m.accounts.reading(), m.edits) != before:
+        take_back()
+        return blurred(_comprehend(m, node, Seq("list", []), source, closure.frame, partly=True).segments)
+    return blurred(segments, total(segments).or_fewer()) if closure.used or cell.many else segments
+
+
+def stream(m: Machine, cell: HeapCell, consume: Callable[[Value], bool]) -> bool:
+    """The consumer may change what the generator reads, as in `(x for x in xs if x not in seen)`."""
+    closure: Closure = cell.content
+    node, consumer = closure.node, m.frame
+    assert isinstance(node, ast.GeneratorExp)
+    m.heap.write(cell, replace(closure, used=True))
+
+    def produce() -> bool:
+        item, own = m.evaluate(node.elt), m.frame
+        m.frame = consumer
+        goes_on = consume(item)
+        m.frame = own
+        return goes_on
+
+    return _clauses(m, node, closure.defaults[""], closure.frame, produce)
+
+
+def _comprehend(
+    m: Machine, node: Comprehension, empty: Any, source: Value, parent: Value, partly: bool = False
+) -> Any:
+    """The content of the result."""
+    [result] = m.new(empty, (node, "growing")).refs
+
+    def produce() -> bool:
+        if isinstance(node, ast.DictComp):
+            key, value = m.evaluate(node.key), m.evaluate(node.value)
+            check_hashable(m, key, node.key)
+            m.heap.steps += 0 if key.known else len(result.content) // 4
+            m.heap.own(result).put(key, value)
+        elif isinstance(node, ast.SetComp):
+            member = [Segment(m.evaluate(node.elt))]
+            add_members(m, m.heap.own(result), member, node.elt)
+        else:
+            item = [Segment(m.evaluate(node.elt))]
+            m.heap.own(result).extend(item)
+        return True
+
+    _clauses(m, node, source, parent, produce, partly)
+    return result.content.copy()
+
+
+def _clauses(
+    m: Machine,
+    node: Comprehension,
+    source: Value,
+    parent: Value,
+    produce: Callable[[], bool],
+    partly: bool = False,
+) -> bool:
+    """Calls `produce` for whatever passes the `for` and `if` clauses."""
+
+    def clause(index: int, iterable: Value) -> bool:
+        generator = node.generators[index]
+
+        def passed(tests: int = 0) -> Value | None:
+            if tests < len(generator.ifs):
+                return choose(m, generator.ifs[tests], lambda: passed(tests + 1), lambda: NONE)
+            if index + 1 < len(node.generators):
+                return NONE if clause(index + 1, m.evaluate(node.generators[index + 1].iter)) else None
+            return NONE if produce() else None
+
+        def over(segments: Segments) -> bool:
+            return turns(m, node, generator.target, segments, lambda: passed() is not None)
+
+        if not partly and (inner := fresh_generator(iterable)):
+            return stream(m, inner, lambda item: over([Segment(item)]))
+        segments = items(m, iterable, generator.iter, wholly=not partly)
+        return over(blurred(segments, total(segments).or_fewer()) if partly else segments)
+
+    scope, outer = m.scopes.opened_by[node], m.frame
+    m.frame = m.heap.new(Frame(scope, {}, parent), scope)
+    finished = clause(0, source)
+    m.frame = outer
+    return finished
+
+
+def _comprehension(m: Machine, node: Comprehension) -> Value:
+    source, here = m.evaluate(node.generators[0].iter), Value(refs=(m.frame,))
+    if isinstance(node, ast.GeneratorExp):
+        return m.new(Closure(node, {"": source}, here, kind="generator"), node)
+    empty = (
+        Seq("list", [])
+        if isinstance(node, ast.ListComp)
+        else Keyed("set" if isinstance(node, ast.SetComp) else "dict")
+    )
+    return m.new(_comprehend(m, node, empty, source, here), node)
+
+
+def _constant(m: Machine, node: ast.Constant) -> Value:
+    if node.value is None:
+        # Under a test for a failed worker, as in `if answer is None: return None`, it passes that failure on.
+        return Value(
+            none=m.failures or (calls.doubt_at(m, node, f"the `None` on line {node.lineno}"),), const=None
+        )
+    if node not in m.memo:
+        m.memo[node] = known(node.value)
+    value: Value = m.memo[node]
+    return value
+
+
+def _display(m: Machine, node: ast.List | ast.Tuple | ast.Set) -> Value:
+    segments = [segment for item in node.elts for segment in calls.starred(m, item)]
+    if isinstance(node, ast.Set):
+        members = Keyed("set")
+        add_members(m, members, segments, node)
+        return m.new(members, node)
+    return m.new_sequence("list" if isinstance(node, ast.List) else "tuple", segments, node)
+
+
+def _dict(m: Machine, node: ast.Dict) -> Value:
+    result = Keyed("dict")
+    for key_node, value_node in zip(node.keys, node.values, strict=True):
+        if key_node is None:
+            merge_into(m, result, as_dict(m, m.evaluate(value_node), value_node))
+        else:
+            key = m.evaluate(key_node)
+            check_hashable(m, key, key_node)
+            result.put(key, m.evaluate(value_node))
+    return m.new(result, node)
+
+
+def _subscript(m: Machine, node: ast.Subscript) -> Value:
+    container = m.evaluate(node.value)
+    if isinstance(node.slice, ast.Slice):
+        return get_slice(m, container, node.slice, node)
+    return get_item(m, container, m.evaluate(node.slice), node)
+
+
+def _conditional(m: Machine, node: ast.IfExp) -> Value:
+    return choose(m, node.test, lambda: m.evaluate(node.body), lambda: m.evaluate(node.orelse)) or VOID
+
+
+EVALUATORS: dict[type, Callable[[Machine, Any], Value]] = {
+    ast.Name: read,
+    ast.Constant: _constant,
+    ast.JoinedStr: lambda m, node: joined_text([m.evaluate(part) for part in node.values]),
+    ast.FormattedValue: formatted,
+    ast.Dict: _dict,
+    ast.Subscript: _subscript,
+    ast.Attribute: lambda m, node: method(m, m.evaluate(node.value), node),
+    ast.Call: lambda m, node: calls.call(m, m.evaluate(node.func), calls.arguments_of(m, node), node),
+    ast.Lambda: calls.make_closure,
+    ast.IfExp: _conditional,
+    ast.BoolOp: short_circuit,
+    ast.Compare: stored_test,
+    ast.UnaryOp: lambda m, node: stored_test(m, node) if isinstance(node.op, ast.Not) else unary(m, node),
+    ast.BinOp: lambda m, node: binary(
+        m, node.op, m.evaluate(node.left), m.evaluate(node.right), node.left, node.right
+    ),
+    **dict.fromkeys((ast.List, ast.Tuple, ast.Set), _display),
+    **dict.fromkeys((ast.ListComp, ast.SetComp, ast.DictComp, ast.GeneratorExp), _comprehension),
+}

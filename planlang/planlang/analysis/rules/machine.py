@@ -1,0 +1,197 @@
+"""The state of one analysis, and what every rule needs: objects, branches, jumps and diagnostics."""
+
+from __future__ import annotations
+
+import ast
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import Any, Literal, NamedTuple
+
+from planlang.analysis.rules.accounts import Accounts
+from planlang.analysis.rules.lints import Lints
+from planlang.analysis.values.cell import HeapCell
+from planlang.analysis.values.forks import ForkSharing
+from planlang.analysis.values.functions import Frame, LoopTurn
+from planlang.analysis.values.heap import Heap, Mark, Path
+from planlang.analysis.values.inspecting import json_size, sole
+from planlang.analysis.values.sequences import Segments, Seq
+from planlang.analysis.values.spans import INF, Cause
+from planlang.analysis.values.value import VOID, Doubt, Value, join_all
+from planlang.context import CheckContext
+from planlang.names.scopes import Scopes
+from planlang.reporter import Code
+from planlang.source import Located
+
+
+class TooComplex(Exception):
+    """The analysis has used up its steps."""
+
+
+class Problem(NamedTuple):
+    severity: Literal["error", "warning"]
+    node: Located
+    code: Code
+    message: str
+    help: str
+
+
+@dataclass(eq=False)
+class Target:
+    """Where `break`, `continue` or `return` lands."""
+
+    kind: str
+    mark: Mark
+    epoch: int
+    arrivals: list[tuple[Path, Value]] = field(default_factory=list)
+    only: Value | None = None
+    """What the jump brought, if no other path exists."""
+
+
+class Machine(ABC):
+    def __init__(self, scopes: Scopes, context: CheckContext, exact_steps: int) -> None:
+        self.scopes, self.context = scopes, context
+        self.exact_steps = exact_steps
+        """After this many steps, loops are summarised instead of unrolled."""
+        self.heap = Heap(step_limit=2 * exact_steps + 200_000)
+        self.accounts = Accounts(self.heap, context)
+        self.frame = self.heap.new(Frame(scopes.top, {}, VOID), scopes.top)
+        self.findings: list[Problem] = []
+        self.targets: list[Target] = []
+        self.turns: list[LoopTurn] = []
+        self.forks: list[ForkSharing] = []
+        self.calls: list[ast.expr] = []
+        self.summaries = 0
+        """How many summarised loops are under way."""
+        self.failures: tuple[Doubt, ...] = ()
+        """The failed workers that the branches under way have tested for."""
+        self.lints = Lints()
+        self.edits = 0
+        """How often the plan has changed a collection."""
+        self.undecided: set[object] = set()
+        """The tests and counts that turned out open. It shows whether a summary has cost any precision."""
+        self.memo: dict[Hashable, Any] = {}
+        """What rules have worked out once and for all."""
+
+    @abstractmethod
+    def evaluate(self, node: ast.expr) -> Value: ...
+
+    @abstractmethod
+    def execute(self, block: Sequence[ast.stmt]) -> bool:
+        """Whether some path reaches the block's end."""
+
+    @abstractmethod
+    def call(self, function: Value, arguments: Sequence[Value], node: ast.expr) -> Value: ...
+
+    @abstractmethod
+    def outer_value(self, name: str) -> Value | None:
+        """A word or a built-in."""
+
+    @abstractmethod
+    def generate(self, generator: HeapCell, wholly: bool) -> Segments:
+        """Runs a generator expression."""
+
+    @abstractmethod
+    def stream(self, generator: HeapCell, consume: Callable[[Value], bool]) -> bool:
+        """Runs a fresh generator by turns with its consumer. Whether some path gets to the end."""
+
+    @property
+    def may_unroll(self) -> bool:
+        return self.heap.steps < self.exact_steps
+
+    def check_steps(self) -> None:
+        if self.heap.steps > self.heap.step_limit:
+            raise TooComplex
+
+    def error(self, node: Located, code: Code, message: str, help: str) -> Value:
+        self.findings.append(Problem("error", node, code, message, help))
+        return VOID
+
+    def warn(self, node: Located, code: Code, message: str, help: str) -> None:
+        self.findings.append(Problem("warning", node, code, message, help))
+
+    def new(self, content: Any, site: Hashable, many: bool = False) -> Value:
+        """Objects made at one site are taken together when a summarised loop makes many."""
+        self.heap.steps += len(content) // 8
+        return Value(refs=(self.heap.new(content, (site, content.kind), many),))
+
+    def new_sequence(self, kind: str, segments: Segments, site: Hashable, many: bool = False) -> Value:
+        return self.new(Seq(kind, segments), site, many)
+
+    def edited(
+        self, value: Value, kind: str, node: Located, field: Value | None = None, resizes: bool = True
+    ) -> Iterator[tuple[HeapCell, bool]]:
+        """Each object of that kind that a write to `value` may change, and whether it surely does."""
+        certain = sole(value) is not None
+        for cell in value.refs:
+            if cell.content.kind != kind:
+                continue
+            self.heap.steps += 1
+            cell.version += 1
+            cell.resizes += resizes
+            self.edits += 1
+            self._grow_limits(cell, field)
+            for fork in self.forks:
+                fork.note_write(cell, certain, node)
+            yield cell, certain
+
+    def each(self, ways: Iterable[Callable[[], Value | None]], cause: Cause | None = None) -> Value | None:
+        """Takes every way from the same state, and joins them. A way that gives `None` has jumped away."""
+        heap = self.heap
+        mark = heap.mark()
+        start = heap.capture(mark)
+        paths, values = [], []
+        self.accounts.causes.append(cause)
+        self.undecided.add(cause)
+        for number, way in enumerate(ways):
+            if number:
+                heap.merge(mark, [start])
+            if (value := way()) is not None:
+                paths.append(heap.capture(mark))
+                values.append(value)
+        self.accounts.causes.pop()
+        if not paths:
+            return None
+        heap.merge(mark, paths)
+        return join_all(values)
+
+    def open_target(self, kind: str) -> None:
+        self.targets.append(Target(kind, self.heap.mark(), self.heap.epoch))
+
+    def jump(self, kind: str, value: Value) -> None:
+        target = next(target for target in reversed(self.targets) if target.kind == kind)
+        if target.epoch == self.heap.epoch:
+            target.only = value
+        else:
+            target.arrivals.append((self.heap.capture(target.mark), value))
+
+    def land(self, value: Value | None) -> Value | None:
+        """Closes the innermost target. `value` is `None` unless a path gets here without a jump."""
+        target = self.targets.pop()
+        if not target.arrivals:
+            return target.only or value
+        if value is not None:
+            target.arrivals.append((self.heap.capture(target.mark), value))
+        self.heap.merge(target.mark, [path for path, _ in target.arrivals])
+        return join_all(value for _, value in target.arrivals)
+
+    def checkpoint(self) -> Callable[[], None]:
+        """Returns a function that takes back everything since, for a walk that was only a trial."""
+        mark = self.heap.mark()
+        start, findings = self.heap.capture(mark), len(self.findings)
+        arrivals = [(target, len(target.arrivals)) for target in self.targets]
+
+        def take_back() -> None:
+            self.heap.merge(mark, [start])
+            del self.findings[findings:]
+            for target, count in arrivals:
+                del target.arrivals[count:]
+
+        return take_back
+
+    def _grow_limits(self, cell: HeapCell, field: Value | None) -> None:
+        if cell.json_limit < INF:
+            cell.json_limit += INF if field is None else json_size(field, self.heap).hi + 100
+        while cell.owner and cell.owner.json_limit < INF:
+            cell = cell.owner
+            cell.json_limit = INF

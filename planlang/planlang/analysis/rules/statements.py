@@ -1,0 +1,141 @@
+"""Statements, and the loops that statements and comprehensions share."""
+
+from __future__ import annotations
+
+import ast
+from collections.abc import Callable, Sequence
+
+from planlang.analysis.rules.calls import make_closure
+from planlang.analysis.rules.conditions import choose
+from planlang.analysis.rules.iteration import fresh_generator, items, unpack
+from planlang.analysis.rules.loops import loop
+from planlang.analysis.rules.machine import Machine
+from planlang.analysis.rules.operators import binary, extend, in_place
+from planlang.analysis.rules.subscripts import get_item, get_slice, set_item, set_slice
+from planlang.analysis.rules.variables import bind, read
+from planlang.analysis.values.functions import LoopTurn
+from planlang.analysis.values.sequences import Segment, Segments
+from planlang.analysis.values.value import NONE, Value
+
+
+def execute(m: Machine, block: Sequence[ast.stmt]) -> bool:
+    for node in block:
+        m.heap.steps += 1
+        match node:
+            case ast.Expr():
+                m.evaluate(node.value)
+            case ast.Assign():
+                value = _grown_list(m, node) if m.summaries else m.evaluate(node.value)
+                for target in node.targets:
+                    assign(m, target, value, node.value)
+            case ast.If():
+                if not _branch(m, node):
+                    return False
+            case ast.For():
+                if not _for(m, node):
+                    return False
+            case ast.AugAssign():
+                _augment(m, node)
+            case ast.Return():
+                m.jump("return", m.evaluate(node.value) if node.value else NONE)
+                return False
+            case ast.Break() | ast.Continue():
+                m.jump(type(node).__name__, NONE)
+                return False
+            case ast.FunctionDef():
+                bind(m, node.name, make_closure(m, node))
+            case ast.AnnAssign(value=ast.expr() as source):
+                assign(m, node.target, m.evaluate(source), source)
+    return True
+
+
+def assign(m: Machine, target: ast.expr, value: Value, source: ast.expr) -> None:
+    if isinstance(target, ast.Name):
+        bind(m, target.id, value)
+    elif isinstance(target, ast.Tuple | ast.List):
+        parts = target.elts
+        star = next((index for index, part in enumerate(parts) if isinstance(part, ast.Starred)), None)
+        for part, item in zip(parts, unpack(m, value, len(parts), star, source, target), strict=True):
+            assign(m, part.value if isinstance(part, ast.Starred) else part, item, part)
+    elif isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Slice):
+        set_slice(m, m.evaluate(target.value), target.slice, value, target)
+    elif isinstance(target, ast.Subscript):
+        set_item(m, m.evaluate(target.value), m.evaluate(target.slice), value, target)
+
+
+def turns(
+    m: Machine, node: ast.For | ast.expr, target: ast.expr, segments: Segments, body: Callable[[], bool]
+) -> bool:
+    """Runs the body with the target bound to each item."""
+
+    def one_turn(item: Value) -> bool:
+        turn = LoopTurn(node, len(m.calls), len(m.forks))
+        m.turns.append(turn)
+        assign(m, target, item, target)
+        goes_on = body()
+        m.turns.pop()
+        turn.ended = goes_on
+        return goes_on
+
+    return loop(m, segments, one_turn, node)
+
+
+def _branch(m: Machine, node: ast.If) -> bool:
+    def arm(block: list[ast.stmt]) -> Callable[[], Value | None]:
+        return lambda: NONE if execute(m, block) else None
+
+    return choose(m, node.test, arm(node.body), arm(node.orelse)) is not None
+
+
+def _for(m: Machine, node: ast.For) -> bool:
+    def body() -> bool:
+        m.open_target("Continue")
+        return m.land(NONE if execute(m, node.body) else None) is not None
+
+    iterable = m.evaluate(node.iter)
+    m.open_target("Break")
+    if generator := fresh_generator(iterable):
+        finished = m.stream(generator, lambda item: turns(m, node, node.target, [Segment(item)], body))
+    else:
+        finished = turns(m, node, node.target, items(m, iterable, node.iter, wholly=False), body)
+    # A jump in the `else` block belongs to the loop around this one.
+    m.targets[-1].kind = ""
+    return m.land(NONE if finished and execute(m, node.orelse) else None) is not None
+
+
+def _augment(m: Machine, node: ast.AugAssign) -> None:
+    target = node.target
+    if isinstance(target, ast.Name):
+        bind(m, target.id, in_place(m, node.op, read(m, target), m.evaluate(node.value), target, node.value))
+    elif isinstance(target, ast.Subscript) and isinstance(target.slice, ast.Slice):
+        container = m.evaluate(target.value)
+        old = get_slice(m, container, target.slice, target)
+        set_slice(
+            m,
+            container,
+            target.slice,
+            in_place(m, node.op, old, m.evaluate(node.value), target, node.value),
+            target,
+        )
+    elif isinstance(target, ast.Subscript):
+        container, key = m.evaluate(target.value), m.evaluate(target.slice)
+        old = get_item(m, container, key, target)
+        new = in_place(m, node.op, old, m.evaluate(node.value), target, node.value)
+        if not old.void:
+            set_item(m, container, key, new, target)
+
+
+def _grown_list(m: Machine, node: ast.Assign) -> Value:
+    """In a summary, `x = x + more` makes one cell stand for the old list and the new, so its growth shows."""
+    match node:
+        case ast.Assign(
+            targets=[ast.Name(id=name)], value=ast.BinOp(left=ast.Name() as left, op=ast.Add()) as sum_
+        ) if left.id == name:
+            old, more = read(m, left), m.evaluate(sum_.right)
+            if old.kinds() != {"list"} or more.kinds() != {"list"} or old.none is not None:
+                return binary(m, sum_.op, old, more, left, sum_.right)
+            for cell in old.refs:
+                cell.many = True
+            extend(m, old, items(m, more, sum_.right), node)
+            return old
+    return m.evaluate(node.value)

@@ -1,0 +1,226 @@
+"""Summarising a loop: finding a state that covers the start of every turn, in a few trial turns.
+
+A quantity that a turn only adds to is extrapolated: at the start of any turn it is at most its value before
+the loop, plus one step for each earlier turn. Any other quantity is widened until a turn no longer leaves
+it. Objects that a turn makes and keeps are folded into one cell for each site. The last trial starts from
+the state that was found, so what it costs bounds the cost of every turn.
+"""
+
+from __future__ import annotations
+
+from collections.abc import Callable, Hashable
+from typing import Any
+
+from planlang.analysis.rules.machine import Machine, TooComplex
+from planlang.analysis.values.cell import HeapCell
+from planlang.analysis.values.meters import IDLE, Meter
+from planlang.analysis.values.spans import INF, Cause, Root, Span
+from planlang.analysis.values.value import PLAIN, Joiner, Value
+
+_PATIENCE = 5
+_MOST_TRIALS = 16
+
+
+class Summary:
+    def __init__(self, m: Machine, count: Span, line: int) -> None:
+        self.count, self.trials = count, 0
+        self.lost_a_bound = False
+        self.unbounded = Cause(
+            f"a value that grows in the loop on line {line}",
+            "Build it with `append` or `+=`, or cap it where it is used, as in `items[:100]`.",
+        )
+        self._m = m
+        self._start: dict[HeapCell, Any] = {}
+        self._sites: dict[Hashable, HeapCell] = {}
+        self._steps: dict[HeapCell, Meter] = {}
+
+    def segment(self, turn: Callable[[], bool], take_back: Callable[[], None]) -> bool:
+        """Leaves the state after the last turn. False if no path gets there."""
+        heap = self._m.heap
+        mark = heap.mark()
+        entry = heap.capture(mark)
+        while True:
+            self.trials += 1
+            if self.trials > _MOST_TRIALS:
+                raise TooComplex
+            for cell, content in self._start.items():
+                heap.write(cell, content)
+            trial = heap.mark()
+            heap.capture(trial)
+            goes_on = turn()
+            ends, made = self._folded(heap.capture(trial).changes, trial.clock) if goes_on else ({}, {})
+            heap.merge(mark, [entry])
+            if not self._widen(ends, made):
+                break
+            take_back()
+        if goes_on:
+            self._leave(ends)
+        return goes_on or self.count.lo == 0
+
+    def _folded(
+        self, changes: dict[HeapCell, Any], clock: int
+    ) -> tuple[dict[HeapCell, Any], dict[HeapCell, Any]]:
+        """The older cells that the turn changed, and for each site the objects that it made and kept."""
+        pending: list[HeapCell] = []
+        seen: set[HeapCell] = set()
+
+        def site_of(cell: HeapCell) -> HeapCell:
+            if not clock < cell.born <= now:
+                return cell
+            if cell not in seen:
+                seen.add(cell)
+                pending.append(cell)
+            if cell.site not in self._sites:
+                self._sites[cell.site] = self._m.heap.new(None, cell.site, many=True)
+                self._sites[cell.site].json_limit = 0
+            return self._sites[cell.site]
+
+        def fold(value: Value) -> Value:
+            self._m.heap.steps += len(value.refs) // 8
+            if all(cell.born <= clock for cell in value.refs):
+                return value
+            # A cap on a site was for its earlier members, and doesn't hold for those that join it now.
+            caps = tuple(cap for cap in value.caps if cap.cell.site not in self._sites)
+            return value.but(refs=tuple(dict.fromkeys(map(site_of, value.refs))), caps=caps)
+
+        now = self._m.heap.clock
+        older = {cell: content for cell, content in changes.items() if cell.born <= clock}
+        ends = {cell: end if isinstance(end, Meter) else end.map(fold) for cell, end in older.items()}
+        made: dict[HeapCell, Any] = {}
+        while pending:
+            cell = pending.pop()
+            site, content = self._sites[cell.site], cell.content.map(fold)
+            site.json_limit = max(site.json_limit, cell.json_limit)
+            made[site] = made[site].join(content, PLAIN) if site in made else content
+            self._m.heap.steps += 1 + len(content) // 4
+        return ends, made
+
+    def _widen(self, ends: dict[HeapCell, Any], made: dict[HeapCell, Any]) -> bool:
+        """Grows the start of a turn to cover its end. The store holds the state before the loop."""
+        grew = False
+        before = self.count
+        for cell in made | ends:
+            old = start = self._start.get(cell, cell.content)
+            if isinstance(start, Meter):
+                grew |= self._extrapolate(cell, ends[cell].since(start))
+                continue
+            if cell in made:
+                # A first member is joined with itself stripped, since its links hold for one turn only.
+                start = (
+                    made[cell].map(_unlinked) if start is None else start.join(made[cell], _Admitter(self))
+                )
+                if old is None and hasattr(start, "length"):
+                    start.length = start.length.unlinked()
+            if cell in ends:
+                start = start.join(ends[cell], _Widener(self))
+            self._start[cell] = start
+            grew |= start is not old
+        for cell, step in self._steps.items():
+            self._start[cell] = cell.content + step.times(Span(0, self.count.hi - 1))
+        return grew or self.count is not before
+
+    def _extrapolate(self, cell: HeapCell, step: Meter) -> bool:
+        old = self._steps.get(cell)
+        new = step if old is None else old.join(step)
+        if old is not None and new.most != old.most and self.trials > _PATIENCE:
+            new = Meter(new.least, new.times(Span(0, INF)).most)
+        self._steps[cell] = new
+        return old is None or new.most != old.most
+
+    def _leave(self, ends: dict[HeapCell, Any]) -> None:
+        heap, leaver = self._m.heap, _Leaver(self)
+        for cell, start in self._start.items():
+            if cell in self._steps:
+                step = self._steps[cell] if cell in ends else self._steps[cell].join(IDLE)
+                heap.write(cell, cell.content + step.times(self.count))
+            else:
+                heap.write(cell, start.join(ends[cell], leaver) if cell in ends else start)
+
+    def root_of(self, span: Span) -> Root | None:
+        return span.root if span.root and span.root.loop is self else None
+
+    def rooted(self, span: Span, root: Root) -> Span:
+        span = Span(span.lo, span.hi, span.cause or self.count.cause, {**(span.links or {}), root: (0, 0)})
+        span.root = root
+        return span
+
+    def grown(self, old: Span, new: Span) -> Span:
+        """`new`, or without a bound on the sides where it keeps growing."""
+        lo, hi = min(old.lo, new.lo), max(old.hi, new.hi)
+        if self.trials <= _PATIENCE or old.holds(new):
+            return Span(lo, hi, new.cause or old.cause)
+        self.lost_a_bound = True
+        return Span(-INF if lo < min(old.lo, 0) else min(lo, 0), INF if hi > old.hi else hi, self.unbounded)
+
+
+def _unlinked(value: Value) -> Value:
+    if not any(span and span.links for span in (value.num, value.text)):
+        return value
+    return value.but(num=value.num and value.num.unlinked(), text=value.text and value.text.unlinked())
+
+
+class _LoopJoiner(Joiner):
+    def __init__(self, loop: Summary) -> None:
+        self.loop = loop
+
+    def adopt(self, span: Span) -> Span:
+        return span.unlinked()
+
+    def options(self, a: frozenset[str], b: frozenset[str]) -> frozenset[str] | None:
+        joined = super().options(a, b)
+        return joined if joined is a or self.loop.trials < _PATIENCE - 1 else None
+
+
+class _Admitter(_LoopJoiner):
+    """Adds a new member to a site. It starts from its own size, and later turns may add to it."""
+
+    def span(self, a: Span, b: Span) -> Span:
+        root = self.loop.root_of(a)
+        entry = root.entry if root else a
+        if entry.holds(b):
+            return a
+        if not root:
+            return self.loop.grown(a, b)
+        root.entry = self.loop.grown(entry, b)
+        return self.loop.rooted(a.unlinked().hull(root.entry), root)
+
+
+class _Widener(_LoopJoiner):
+    def span(self, a: Span, b: Span) -> Span:
+        loop, root = self.loop, self.loop.root_of(a)
+        entry = root.entry if root else a
+        added = b.links.get(root) if root and b.links else None
+        # Links to the loops around this one hold only while each turn adds no more than was assumed.
+        has_outer_links = len(a.links or ()) > bool(root)
+        if not (root and added):
+            if a.holds(b) and not has_outer_links:
+                return a
+            return loop.rooted(loop.grown(a, b), Root(loop, entry))
+
+        step = Span(min(added[0], 0), max(added[1], 0), b.cause)
+        as_assumed = root.step is not None and root.step.holds(step)
+        if root.step and not as_assumed:
+            step = loop.grown(root.step, step)
+        reach = entry + step * Span(0, loop.count.hi - 1, loop.count.cause)
+        if (a.holds(reach) or a.holds(b)) and (as_assumed or not has_outer_links):
+            if a.holds(b) and added[0] > 0 and a.hi - entry.lo < INF:
+                # It grows in every turn and never passes a limit, so the turns are limited too.
+                loop.count = loop.count.within(hi=int((a.hi - entry.lo) // added[0]) + 1)
+            return a
+        limits = [top for limit in root.limits for top in (limit, limit + step.hi) if top > a.hi]
+        if limits and loop.trials < _PATIENCE:
+            reach = reach.within(hi=min(limits))
+        covering = Span(min(a.lo, reach.lo), max(a.hi, reach.hi), reach.cause, reach.links)
+        return loop.rooted(covering, Root(loop, entry, step))
+
+
+class _Leaver(_LoopJoiner):
+    """From the start and the end of any turn to the state after the last one."""
+
+    def span(self, a: Span, b: Span) -> Span:
+        root, count = self.loop.root_of(a), self.loop.count
+        entry = root.entry if root else a
+        last = b.unlinked() if count.lo else entry.unlinked().hull(b)
+        if root and b.links and root in b.links:
+            return (entry + Span(*b.links[root], b.cause) * count).within(last.lo, last.hi)
+        return last
