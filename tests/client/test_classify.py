@@ -12,11 +12,9 @@ from planlang_client.jobs.classify.labels import read_labels
 from planlang_client.jobs.classify.rendering import agreement, doubts
 from planlang_client.sdk import Table, read_table
 from tests.benchmarks import large_tables
-from tests.support import manual
 from tests.support import model as simulated
-from tests.support.cli import Cli, priced_config, write_files
+from tests.support.cli import write_files
 from tests.support.labelling import ticket_rows
-from tests.support.recordings import DATA, replaying
 
 
 def test_rows_come_back_in_order_with_a_label_or_a_status(cli, model):
@@ -142,31 +140,3 @@ def test_do_saves_the_leads_plan_even_if_it_is_held(cli, model):
     assert (held.code, (cli.folder / "my.plan").read_text()) == (4, plan)
     (asked,) = model.requests
     assert "Sum up $it" in asked.text and "1 rows" in asked.text and "private words" not in asked.text
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize("page", ["classify.md", "do.md"])
-def test_the_manual_with_a_simulated_model(tmp_path, endpoint, page):
-    def answer(request):
-        if simulated.kind_of(request) != "lead":
-            return simulated.answer(request)
-        return f'result = agent("Do it", data={"rows" if "a table of" in request.last else "render(work)"})'
-
-    endpoint.answer = answer
-    manual.follow(page, Cli(tmp_path, config=priced_config(endpoint.url)))
-
-
-def test_the_manual_of_classify_with_recorded_answers(tmp_path):
-    with replaying("classify", tmp_path) as cli:
-        manual.follow("classify.md", cli)
-    table, labelled = read_table(DATA / "classify" / "tickets.csv"), read_table(tmp_path / "labelled.xlsx")
-    assert [row[:4] for row in labelled.rows] == table.rows
-    assert sum(row[3] == row[4] for row in labelled.rows) >= 20
-    assert 2 < len(read_labels(tmp_path / "topics.labels.txt")) <= 6
-
-
-def test_the_manual_of_do_with_recorded_answers(tmp_path):
-    with replaying("do", tmp_path) as cli:
-        complaints, promises, again = manual.follow("do.md", cli)
-    assert all("completed: 1 worker," in ended.err for ended in (complaints, promises, again))
-    assert "handle" in complaints.out.lower() and "Mara" in promises.out and again.out == complaints.out

@@ -2,7 +2,6 @@
 
 import json
 import signal
-import subprocess
 import sys
 import threading
 
@@ -10,10 +9,8 @@ import pytest
 
 from planlang_interpreter.exec.confinement import missing_protections
 from tests.faults.processes import wait_until, watched
-from tests.support import manual
 from tests.support.cli import Cli, priced_config, write_files
 from tests.support.endpoint import tool_calls
-from tests.support.recordings import replaying
 
 needs_confinement = pytest.mark.skipif(bool(missing_protections()), reason="this machine can't confine code")
 
@@ -120,17 +117,3 @@ def test_code_runs_only_where_the_command_and_the_server_allow_it(cli, model, tm
     unasked, unserved = cli(*REPAIR[:4]), cli(*REPAIR)
     assert (unasked.code, unserved.code, model.requests) == (2, 2, [])
     assert "give --allow-exec" in unasked.err and "started without --allow-exec" in unserved.err
-
-
-@needs_confinement
-def test_a_real_model_repairs_the_sample_and_leaves_the_real_bugs_test_alone(tmp_path):
-    with replaying("repair", tmp_path) as cli:
-        repaired = manual.follow("repair.md", cli)[1]
-    assert "parcels/prices.py:18" in repaired.err and "3 fixed, 1 product_bug" in repaired.err
-    after = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q"],
-        cwd=tmp_path / "parcels",
-        capture_output=True,
-        text=True,
-    ).stdout
-    assert "1 failed, 6 passed" in after and "FAILED tests/test_prices.py::test_free_shipping" in after

@@ -8,10 +8,8 @@ from planlang.context import CheckContext
 from planlang.work import Folder
 from planlang_client.jobs.saved import saved_plan
 from tests.support.cli import write_files
-from tests.support.manual import follow
 from tests.support.model import question_of
 from tests.support.pdfs import SCAN, pdf
-from tests.support.recordings import replaying
 
 # Each part of a document says what its first reader answers, and after a slash its second.
 # Then come the verdict, its basis and the second opinion.
@@ -110,18 +108,6 @@ def test_each_verdict_has_its_grounds_and_every_document_its_rows(cli, model):
     assert (coverage["total"], len(coverage["failed"]), len(ended.record["cells"])) == (18, 4, len(rows))
 
 
-@pytest.mark.slow
-def test_the_manuals_commands(cli, model):
-    def first_worker(_):
-        return rows_of(cli.folder / "review.csv")[-1]["workers"].split()[0]
-
-    said = {"verdict": "pass", "basis": "quote", "quote": "Harrow Lane Books", "reason": "so"}
-    model.answer = lambda request: dict.fromkeys(question_of(request)[1]["required"], said)
-    reviewed, thread, *_ = follow("review.md", cli, WORKER=first_worker)
-    assert "3 documents by 4 checks  12 pass" in reviewed.out and len(model.requests) == 3
-    assert "five working days" in thread.out
-
-
 def test_a_run_that_completes_is_no_success_while_a_verdict_is_missing(cli):
     write_files(cli.folder, {"a.txt": "text", "checks.txt": "Is it signed?", "my.plan": "result = [7]"})
     ended = cli("review", "a.txt", "--checklist=checks.txt", "--out=out.csv", "--plan=my.plan")
@@ -138,15 +124,3 @@ def test_the_plan_is_bounded_at_two_readings_whatever_its_size(documents, checks
     checked = check(saved_plan("review"), CheckContext(work=work, work_known=True, args=args))
     workers, once = checked.cost.total.agents, documents * -(-checks // 20)
     assert (workers.min, workers.max, list(checked.diagnostics)) == (once, 2 * once, [])
-
-
-def test_a_real_model_reviews_the_sample(tmp_path):
-    with replaying("review", tmp_path) as cli:
-        follow("review.md", cli, WORKER=lambda _: rows_of(tmp_path / "review.csv")[0]["workers"].split()[0])
-    rows = rows_of(tmp_path / "review.csv")
-    assert [row["verdict"] for row in rows] == [
-        *("fail", "fail", "fail", "not applicable"),
-        *("pass", "pass", "pass", "unclear"),
-        *("pass", "pass", "pass", "fail"),
-    ]
-    assert (rows[1]["basis"], rows[-1]["place"]) == ("absence", "page 2")

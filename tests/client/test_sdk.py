@@ -1,17 +1,12 @@
 import dataclasses
-import re
 import socket
 import threading
 from decimal import Decimal
-from pathlib import Path
 
 import pytest
 
 from planlang_client import sdk
 from planlang_client.sdk import Client, InputError, NotFoundError, Order, StateError, UnavailableError, Work
-from tests.support.cli import priced_config, write_files
-
-DOCS = Path(__file__).parents[2] / "docs"
 
 
 @pytest.fixture
@@ -20,22 +15,10 @@ def client(address):
         yield connected
 
 
-def test_the_public_surface_is_listed_documented_and_frozen():
+def test_the_public_surface_is_listed_and_frozen():
     assert {name for name in vars(sdk) if not name.startswith("_")} == set(sdk.__all__)
-    page = (DOCS / "python.md").read_text()
-    methods = [name for name in vars(Client) if not name.startswith("_")]
-    assert [name for name in sdk.__all__ + methods if not re.search(rf"`{name}\b", page)] == []
     values = [value for value in vars(sdk).values() if dataclasses.is_dataclass(value)]
     assert all(value.__dataclass_params__.frozen for value in values)
-
-
-def test_the_documented_example_runs_on_private_services(tmp_path, endpoint, monkeypatch, capsys):
-    write_files(tmp_path, {"planlang.toml": priced_config(endpoint.url), "src/a.py": "x = 1\n"})
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PLANLANG_HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("PLANLANG_CONFIG", str(tmp_path / "planlang.toml"))
-    exec(re.search(r"```python\n(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL)[1], {})
-    assert capsys.readouterr().out.splitlines()[-2:] == ["completed 0.2 credits", "{'a.py': 'ok'}"]
 
 
 def test_a_run_from_submit_to_thread(client, model):

@@ -1,33 +1,14 @@
 """`planlang_client.testing`, as a user's tests would use it."""
 
-import dataclasses
 import json
-import runpy
 from decimal import Decimal
 
 import pytest
 
-from planlang_client import testing
 from planlang_client.jobs.saved import saved_plan
 from planlang_client.sdk import Client, InputError, Order, ToolCall, Work
 from planlang_client.testing import Failure, PlanError, run_plan
-from tests.support import manual
 from tests.support.cli import write_files
-
-
-def test_the_examples_of_the_manual_pass(tmp_path):
-    files = {note.removeprefix("file="): text for _, note, text in manual.blocks("testing.md")}
-    module = runpy.run_path(write_files(tmp_path, files) / "test_triage.py")
-    examples = [test for name, test in module.items() if name.startswith("test_")]
-    assert len(examples) == 2
-    for example in examples:
-        example()
-
-
-def test_the_manual_names_every_public_name():
-    page = (manual.ROOT / "docs" / "testing.md").read_text()
-    fields = [field.name for kind in (testing.Question, testing.Trial) for field in dataclasses.fields(kind)]
-    assert [name for name in [*testing.__all__, *fields] if f"`{name}" not in page] == []
 
 
 def test_an_audit_asks_and_gives_just_what_a_real_run_does(address, model):

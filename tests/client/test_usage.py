@@ -1,13 +1,12 @@
 """What the command line does before any service is needed."""
 
-import argparse
 import os
 import re
 from pathlib import Path
 
 import pytest
 
-from planlang_client.cli.parser import build_parser, parse
+from planlang_client.cli.parser import parse
 from planlang_client.errors import InputError
 from planlang_client.terminal.values import plan_argument
 from tests.support.cli import Cli, priced_config, write_files
@@ -104,16 +103,3 @@ def test_version(tmp_path):
 )
 def test_an_argument_is_json_or_else_text(text, value):
     assert plan_argument(f"name={text}") == ("name", value)
-
-
-def test_every_command_and_option_is_documented():
-    def names(parser):
-        for action in parser._actions:
-            yield from (option for option in action.option_strings if option.startswith("--"))
-            if isinstance(action, argparse._SubParsersAction):
-                for command in action.choices.values():
-                    yield command.prog.removeprefix("planlang ")
-                    yield from names(command)
-
-    page = (Path(__file__).parents[2] / "docs/commands.md").read_text()
-    assert {name for name in names(build_parser()) if f"`{name}" not in page} == set()

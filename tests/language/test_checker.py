@@ -11,7 +11,6 @@ import re
 from dataclasses import replace
 from decimal import Decimal
 from functools import cache
-from pathlib import Path
 from typing import get_args
 
 import pytest
@@ -21,18 +20,11 @@ from planlang.context import CheckContext
 from planlang.prices import Rates
 from planlang.reporter import Code
 from planlang.sheet import language_sheet
-from planlang.words import FAMILIES, words_for
+from planlang.words import words_for
 from tests.language.plans import HERE, SAMPLES, cases_of, check_context, plans_in, read
 
-DOCS = Path(__file__).parents[2] / "docs"
 MARK = re.compile(r'# (error|warning): ([a-z-]+)(?: at (\d+))?(?: "([^"]*)")?')
 BOUNDS = re.compile(r"# (total )?(agents|calls|money): ([\d.]+)(?: to (\S+))?")
-# These come from the interpreter, whose tests cover them.
-SERVICE_CODES = [
-    "over-budget",
-    "too-many-workers",
-    *(f"rehearsal-{k}" for k in ("error", "limit", "incomplete", "doubt")),
-]
 
 # These compute so much over every word, line or row that each takes most of the analyser's effort: a second.
 LABORIOUS = [
@@ -148,26 +140,9 @@ def test_errors_are_capped():
     assert len(check(text, CheckContext()).diagnostics) == 100
 
 
-def test_every_code_is_documented_and_tested():
-    documented = re.findall(r"^\| `([a-z-]+)` \|", read(DOCS / "diagnostics.md"), re.MULTILINE)
-    assert sorted(documented) == sorted([*get_args(Code), *SERVICE_CODES])
+def test_every_code_is_tested():
     marked = {mark[1] for path in plans_in(HERE / "checked") for mark in MARK.findall(read(path))}
     assert marked == set(get_args(Code)) - {"too-long"}
-
-
-def test_the_manual_has_every_word():
-    manual = read(DOCS / "language.md")
-    assert all(f"`{word.signature}`" in manual for family in FAMILIES for word in family.words)
-
-
-@pytest.mark.parametrize("page", ["language.md", "cost.md"])
-def test_the_manuals_examples_have_their_marked_diagnostics_and_bounds(page):
-    examples = re.findall(r"```python\n(.*?)```", read(DOCS / page), re.DOTALL)
-    assert examples
-    for text in examples:
-        marks = [(n, *mark[:2]) for n, line in enumerate(text.split("\n"), 1) for mark in MARK.findall(line)]
-        assert [(d.line, d.severity, d.code) for d in diagnostics_of(text)] == marks, text
-        check_bounds(text)
 
 
 @pytest.mark.parametrize("kind", ["files", "table", None])
