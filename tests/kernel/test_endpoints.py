@@ -6,7 +6,8 @@ import pytest
 
 from planlang_kernel.config import load_config
 from planlang_kernel.endpoints.outcomes import Completion, Trouble
-from planlang_kernel.endpoints.reply import read_reply
+from planlang_kernel.endpoints.protocols import HttpReply
+from planlang_kernel.endpoints.protocols.chat import ChatCompletions
 from tests.kernel.driver import KEY, question
 from tests.support.endpoint import completion
 
@@ -15,9 +16,8 @@ ENDPOINT = load_config(Path("/dev/null"), SHELL).models["worker"].endpoint
 
 
 def read(body, status=200, headers=None):
-    return read_reply(
-        ENDPOINT, question("q", tools_json="[]"), status, headers or {}, json.dumps(body).encode()
-    )
+    reply = HttpReply(status, headers or {}, json.dumps(body).encode())
+    return ChatCompletions(ENDPOINT, "USD").decode(question("q", tools_json="[]"), reply)
 
 
 def test_what_goes_over_the_wire(start, endpoint):

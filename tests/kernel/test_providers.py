@@ -7,8 +7,8 @@ import pytest
 from planlang_kernel.config import ConfigError, load_config
 from planlang_kernel.config.settings import make_settings
 from planlang_kernel.endpoints.outcomes import Trouble
-from planlang_kernel.endpoints.reply import read_reply
-from planlang_kernel.endpoints.request import request_body
+from planlang_kernel.endpoints.protocols import HttpReply
+from planlang_kernel.endpoints.protocols.chat import ChatCompletions
 from tests.kernel.driver import KEY, question, write_config
 from tests.support.endpoint import error
 
@@ -61,7 +61,7 @@ def load(tmp_path):
 def test_each_provider_gets_its_own_fields(load, url, endpoint, model, fields):
     config = load(url, endpoint, model)
     worker, asked = make_settings(config).models["worker"], question("q", schema_json="{}")
-    body = request_body(config.models["worker"].endpoint, worker, asked, "USD")
+    body = ChatCompletions(config.models["worker"].endpoint, "USD").encode(worker, asked).body
     assert body == {"model": "m", "messages": [{"role": "user", "content": "q"}], **fields}
 
 
@@ -98,8 +98,8 @@ def test_azure_gets_its_header_and_query(start, endpoint):
 )
 def test_an_error_means_what_it_does_at_its_provider(load, provider, response, trouble, advice):
     config = load(endpoint=f'provider = "{provider}"').models["worker"].endpoint
-    body = json.dumps(response.body).encode()
-    fault = read_reply(config, question("q"), response.status, response.headers, body)
+    reply = HttpReply(response.status, response.headers, json.dumps(response.body).encode())
+    fault = ChatCompletions(config, "USD").decode(question("q"), reply)
     assert fault.trouble is trouble and advice in fault.message
 
 

@@ -1,1 +1,1 @@
-"""One attempt at one chat completion. Nothing here knows of runs, money or the store."""
+"""One attempt at one model call. Nothing here knows of runs, money or the store."""

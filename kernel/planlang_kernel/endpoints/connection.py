@@ -2,6 +2,7 @@
 
 import asyncio
 import functools
+import json
 import os
 import re
 import ssl
@@ -15,8 +16,15 @@ from httpx_aiohttp import AiohttpTransport
 from planlang_kernel.config.values import EndpointConfig
 from planlang_kernel.endpoints.faults import proxy_advice, quote, setting, url_setting
 from planlang_kernel.endpoints.outcomes import Fault, Trouble
+from planlang_kernel.endpoints.protocols import HttpReply, HttpRequest
 
 _LARGEST_REPLY_BYTES = 32 * 1024 * 1024
+_HEADERS = {
+    "Content-Type": "application/json",
+    "Accept": "application/json",
+    "Accept-Encoding": "gzip",
+    "User-Agent": "planlang",
+}
 _TIMEOUTS = {"timeout": httpx.Timeout(None, connect=10).as_dict()}
 _NOT_SENT = (
     aiohttp.ClientConnectorError,
@@ -57,22 +65,21 @@ class Connections:
     def __init__(self, config: EndpointConfig) -> None:
         self._config = config
         self._transport: httpx.AsyncBaseTransport | None = None
+        self._urls: dict[str, httpx.URL] = {}
 
-    async def post(self, body: bytes) -> tuple[int, httpx.Headers, bytes] | Fault:
-        """The reply's status, headers and body."""
-        config = self._config
+    async def post(self, request: HttpRequest) -> HttpReply | Fault:
+        config, body = self._config, json.dumps(request.body).encode()
         try:
             transport = self._transport = self._transport or _new_transport(config)
-            request = httpx.Request(
-                "POST", self._url, headers=self._headers, content=body, extensions=_TIMEOUTS
-            )
+            url, headers = self._url(request.path), {**_HEADERS, **request.headers}
+            post = httpx.Request("POST", url, headers=headers, content=body, extensions=_TIMEOUTS)
         except _BadRoute as error:
             return Fault(Trouble.MISCONFIGURED, str(error))
         except (OSError, ValueError, httpx.InvalidURL) as error:
             return _not_connected(config, error)
         try:
             async with asyncio.timeout(config.deadline_seconds):
-                return await self._exchange(transport, request)
+                return await self._exchange(transport, post)
         except (httpx.HTTPError, aiohttp.ClientError, OSError) as error:
             # The transport calls a connection that broke after sending a ConnectError too.
             if isinstance(error.__cause__ or error, _NOT_SENT):
@@ -90,28 +97,15 @@ class Connections:
         if self._transport:
             await self._transport.aclose()
 
-    @functools.cached_property
-    def _url(self) -> httpx.URL:
-        query = self._config.query
-        return httpx.URL(f"{self._config.base_url}/chat/completions{'?' if query else ''}{query}")
-
-    @functools.cached_property
-    def _headers(self) -> httpx.Headers:
-        config = self._config
-        headers = {
-            "Content-Type": "application/json",
-            "Accept": "application/json",
-            "Accept-Encoding": "gzip",
-            "User-Agent": "planlang",
-        }
-        if config.key:
-            is_bearer = config.auth_header.lower() == "authorization"
-            headers[config.auth_header] = f"Bearer {config.key}" if is_bearer else config.key
-        return httpx.Headers(headers)
+    def _url(self, path: str) -> httpx.URL:
+        if path not in self._urls:
+            query = self._config.query
+            self._urls[path] = httpx.URL(f"{self._config.base_url}{path}{'?' if query else ''}{query}")
+        return self._urls[path]
 
     async def _exchange(
         self, transport: httpx.AsyncBaseTransport, request: httpx.Request
-    ) -> tuple[int, httpx.Headers, bytes] | Fault:
+    ) -> HttpReply | Fault:
         response, data = await transport.handle_async_request(request), bytearray()
         try:
             async for chunk in response.aiter_bytes():
@@ -120,7 +114,7 @@ class Connections:
                     return Fault(Trouble.FINAL, f"{self._config.base_url} sent over 32 MiB", billable=True)
         finally:
             await response.aclose()
-        return response.status_code, response.headers, bytes(data)
+        return HttpReply(response.status_code, response.headers, bytes(data))
 
 
 def _new_transport(config: EndpointConfig) -> httpx.AsyncBaseTransport:

@@ -44,7 +44,10 @@ def quote(endpoint: EndpointConfig, text: str) -> str:
     return "".join(character if character.isprintable() else "?" for character in line)
 
 
-def classify(endpoint: EndpointConfig, status: int, headers: Mapping[str, str], body: Any) -> Fault:
+def classify(
+    endpoint: EndpointConfig, status: int, headers: Mapping[str, str], body: Any, limit_advice: str
+) -> Fault:
+    """`limit_advice` says what to change if the endpoint refuses the output limit."""
     message, code, kind = _error_of(body)
     said = f"{endpoint.base_url} answered {status} ({quote(endpoint, message) or 'no details'})"
     if status < 300:
@@ -62,7 +65,7 @@ def classify(endpoint: EndpointConfig, status: int, headers: Mapping[str, str], 
         return Fault(Trouble.TOO_LONG, f"{said}. {context_advice(endpoint)}")
     if status in (400, 422, 500) and _BAD_FORMAT.search(words):
         return Fault(Trouble.FINAL, said, blames_format=True)
-    if advice := _setup_advice(endpoint, status, words):
+    if advice := _setup_advice(endpoint, status, words, limit_advice):
         return Fault(Trouble.MISCONFIGURED, f"{said}. {advice}")
     if not (status in (402, 408, 409, 429) or status >= 500) or headers.get("x-should-retry") == "false":
         return Fault(Trouble.FINAL, said, status in _TIMEOUTS)
@@ -113,7 +116,7 @@ def _is_out_of_money(endpoint: EndpointConfig, status: int, words: str) -> bool:
     )
 
 
-def _setup_advice(endpoint: EndpointConfig, status: int, words: str) -> str:
+def _setup_advice(endpoint: EndpointConfig, status: int, words: str, limit_advice: str) -> str:
     """What to change, if no call can succeed as things are."""
     refused = status in (400, 422)
     if status == 407:
@@ -129,7 +132,7 @@ def _setup_advice(endpoint: EndpointConfig, status: int, words: str) -> str:
     if status in (404, 405) or status < 400 or (refused and _BAD_MODEL.search(words)):
         return f"Check the model's name and {url_advice(endpoint)}"
     if refused and _BAD_CAP.search(words):
-        return f"Lower the model's max_output_tokens, or change {setting(endpoint, 'max_tokens_field')}"
+        return limit_advice
     if refused and _BAD_FIELD.search(words):
         return f"Check the model's params and {setting(endpoint, 'body')}"
     return ""

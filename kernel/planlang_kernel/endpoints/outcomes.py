@@ -39,5 +39,5 @@ class Fault:
     # The endpoint may have done the work, and may charge for it.
     billable: bool = False
     retry_after: float | None = None
-    # The same request might pass without its `response_format`.
+    # The same request might pass if it did not ask for a form of answer.
     blames_format: bool = False
