@@ -5,7 +5,9 @@ from collections.abc import Mapping
 from functools import cached_property
 from typing import ClassVar, Literal, NamedTuple
 
+from planlang.work.lines import Lines
 from planlang.work.packing import cut_lines, pack_stable, pack_tight
+from planlang.work.quotes import QuoteFinder
 from planlang.work.tokens import bytes_in, size_of
 
 _RANGE = re.compile(r"(.+):([0-9]{1,9})-([0-9]{1,9})", re.DOTALL)
@@ -41,14 +43,17 @@ class Folder:
         self.paths = sorted(texts)
         self._packings: dict[tuple[int, bool], list[list[str]]] = {}
         self._sizes: dict[str, int] = {}
+        self._lines: dict[str, Lines] = {}
+        self._finders: dict[str, QuoteFinder] = {}
 
     @cached_property
     def line_counts(self) -> dict[str, int]:
         return {path: text.count("\n") + (not text.endswith("\n")) for path, text in self.texts.items()}
 
-    def lines(self, path: str) -> list[str]:
-        # Not `splitlines`: editors don't count a form feed as a line end.
-        return self.texts[path].removesuffix("\n").split("\n")
+    def lines(self, path: str) -> Lines:
+        if path not in self._lines:
+            self._lines[path] = Lines(self.texts[path])
+        return self._lines[path]
 
     def span(self, entry: str) -> LineSpan | None:
         """The lines that an entry names, or `None` if the folder has no such lines."""
@@ -66,6 +71,12 @@ class Folder:
         lines = self.lines(span.path)[span.first - 1 : span.last]
         numbered = "".join(f"{number}| {line}\n" for number, line in enumerate(lines, span.first))
         return self._header(span) + numbered + "\n"
+
+    def locate(self, span: LineSpan, quote: str) -> int | None:
+        """The first of those lines at which the quote starts."""
+        if span.path not in self._finders:
+            self._finders[span.path] = QuoteFinder(self.lines(span.path))
+        return self._finders[span.path].line_of(quote, span.first, span.last)
 
     def size(self, entry: str) -> int:
         """Bytes of an entry's rendering."""
@@ -90,7 +101,7 @@ class Folder:
         return self._packings[tokens, stable]
 
     def _pieces(self, path: str, capacity: int) -> dict[str, int]:
-        lines = self.lines(path)
+        lines = list(self.lines(path))
         sizes = [size_of(line) + len(f"{number}| \n") for number, line in enumerate(lines, 1)]
         frame = size_of(f"=== {path} (lines {len(lines)} to {len(lines)}) ===\n\n")
         pieces = {}
