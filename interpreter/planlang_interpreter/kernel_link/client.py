@@ -9,7 +9,6 @@ from typing import Any
 import grpc
 
 from planlang.work import Folder, Original, Table, Work
-from planlang_interpreter.rehearsal.model_stats import ModelHistory
 from planlang_interpreter.workers.observations import Observed
 from planlang_proto.amounts import amount_text
 from planlang_proto.dialing import with_token
@@ -67,14 +66,15 @@ class Kernel:
             self._last_work = work_id, *work_of(stored)
         return self._last_work[1:]
 
-    async def history(self, model: Model, words: Iterable[str]) -> ModelHistory:
+    async def observations(self, model: Model, words: Iterable[str]) -> dict[str, list[Observed]]:
+        """Of the model's recent workers, by word."""
         request = pb.LoadObservationsRequest(
             endpoint_identity=model.endpoint_identity, model=model.name, kinds=words, most=_RECENT_WORKERS
         )
         by_word: dict[str, list[Observed]] = {}
         for observation in (await self.stub.LoadObservations(request)).observations:
             by_word.setdefault(observation.kind, []).append(Observed.from_json(observation.json))
-        return ModelHistory(by_word)
+        return by_word
 
     async def recall(self, request: pb.RecallRequest, replicate: int) -> list[pb.Recalled]:
         request.replicate = replicate

@@ -7,10 +7,10 @@ from planlang.sheet import language_sheet
 from planlang_interpreter.planning.assessment import errors_of
 from planlang_interpreter.planning.context import check_context
 from planlang_interpreter.planning.gate import refusal
-from planlang_interpreter.rehearsal.stand_in import StandIn
 from planlang_interpreter.text import clip, prompt
 from planlang_interpreter.words.family import RunContext
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message
+from planlang_interpreter.workers.requests import LeadRequest
 from planlang_proto.v1.run_pb2 import Quote, StopReason
 
 MAX_REPAIRS = 2
@@ -27,13 +27,14 @@ async def write_plan(
 ) -> tuple[Quote, str]:
     """The lead's last plan and, if that is still not acceptable, why."""
     sheet = language_sheet(context.work.kind if context.work else None, check_context(context))
+    request = LeadRequest([prompt(__package__, "lead_task", job=job, facts=facts)], None)
     messages = [
         message("system", prompt(__package__, "lead", sheet=sheet)),
-        message("user", prompt(__package__, "lead_task", job=job, facts=facts)),
+        message("user", *request.task),
     ]
     quote = None
     for _ in range(1 + MAX_REPAIRS):
-        reply = await conversation.ask(messages, StandIn.text)
+        reply = await conversation.ask(messages, request)
         if reply.defect:
             # A plan that was cut off may still parse, and would silently do half the job.
             problems = [f"{reply.defect}. Write a shorter plan"]

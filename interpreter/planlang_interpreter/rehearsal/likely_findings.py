@@ -6,36 +6,22 @@ place with `k` reports is found again with chance `(k - rarity) / (n + novelty)`
 
 import math
 from collections import Counter
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from functools import lru_cache
-from typing import Any, NamedTuple
+from typing import Any
 
 from planlang.work import LineSpan
 from planlang_interpreter.rehearsal.stand_in import StandIn
-from planlang_interpreter.words.files.places import FindingDict, place_key
-from planlang_interpreter.workers.observations import mark
+from planlang_interpreter.words.files.facts import ScanFacts
+from planlang_interpreter.words.files.places import FindingDict
 
 # The priors. A scan of `_USUAL_BYTES` gives `_USUAL_FINDINGS`, and a larger one not quite in proportion.
 _USUAL_BYTES, _USUAL_FINDINGS, _USUAL_GROWTH, _GROWTH_DOUBT = 40_000, 2.0, 0.7, 0.15
 _USUAL_REPEATS, _REPEATS_DOUBT, _USUAL_RARITY, _RARITY_DOUBT = 0.45, 0.25, 0.2, 0.15
 _USUAL_CONFIDENCES = [0.35, 0.45, 0.55, 0.65, 0.75, 0.85, 0.95]
-_REMEMBERED_FINDINGS, _MOST_MADE_UP = 30, 1000
+_MOST_MADE_UP = 1000
 _TEXT_BYTES = {"claim": 240, "failing_call": 40, "expected": 20}
-
-
-class _Scan(NamedTuple):
-    """The facts that one scan leaves."""
-
-    shard: str
-    size: int
-    most: int
-    found: int
-    places: dict[str, float]
-
-
-def scan_facts(sizes: dict[LineSpan, int], most: int, findings: list[FindingDict]) -> _Scan:
-    places = {mark(place_key(f)): round(f["confidence"], 2) for f in findings[:_REMEMBERED_FINDINGS]}
-    return _Scan(mark(str(sizes)), sum(sizes.values()), most, min(len(findings), most), places)
 
 
 class _Scanner:
@@ -43,9 +29,9 @@ class _Scanner:
 
     def __init__(self, facts: list[Any]) -> None:
         # Sorted, so that the order in which the scans ended makes no difference.
-        scans = sorted((_Scan(*fact) for fact in facts), key=str)
+        scans = sorted((ScanFacts(*fact) for fact in facts), key=str)
         self.findings, self.growth = _fit_yield(scans)
-        by_shard: dict[str, list[_Scan]] = {}
+        by_shard: dict[str, list[ScanFacts]] = {}
         best: dict[tuple[str, str], float] = {}
         for scan in scans:
             by_shard.setdefault(scan.shard, []).append(scan)
@@ -55,9 +41,9 @@ class _Scanner:
         self.confidences = sorted([*best.values(), *_USUAL_CONFIDENCES])
 
 
-def _fit_yield(scans: list[_Scan]) -> tuple[float, float]:
+def _fit_yield(scans: list[ScanFacts]) -> tuple[float, float]:
     """Findings in a scan of the usual size, before `max_findings` cuts them, and their growth with size."""
-    scans = [*scans, _Scan("", _USUAL_BYTES, _MOST_MADE_UP, round(_USUAL_FINDINGS), {})]
+    scans = [*scans, ScanFacts("", _USUAL_BYTES, _MOST_MADE_UP, round(_USUAL_FINDINGS), {})]
     found = sum(scan.found for scan in scans)
     # Passes over one shard meet the same bugs, so they say no more about size than one of them does.
     passes = Counter(scan.shard for scan in scans)
@@ -87,7 +73,7 @@ def _capped_mean(mean: float, most: int) -> float:
     return most - short
 
 
-def _fit_repeats(shards: list[list[_Scan]]) -> tuple[float, float]:
+def _fit_repeats(shards: list[list[ScanFacts]]) -> tuple[float, float]:
     """The likeliest novelty and rarity, given how many passes over its shard reported each place."""
     reports = Counter(
         (len(passes), count)
@@ -145,7 +131,7 @@ class _Ground:
     named: int = 0
 
 
-def likely_findings(stand_in: StandIn, sizes: dict[LineSpan, int], most: int) -> dict[str, Any]:
+def likely_findings(stand_in: StandIn, sizes: Mapping[LineSpan, int], most: int) -> dict[str, Any]:
     state, scanner = stand_in.state, stand_in.stats.fitted(_Scanner)
     ground, draws, spans = state.memory(_Ground), state.draws, list(sizes)
     found: list[_Place] = []

@@ -1,22 +1,15 @@
 """The verdicts that a rehearsal's skeptics make up. Those on one finding tend to agree, as real ones do."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import Any
 
 from planlang_interpreter.rehearsal.model_stats import blend
 from planlang_interpreter.rehearsal.stand_in import StandIn
 from planlang_interpreter.words.files.places import FindingDict, place_key
-from planlang_interpreter.workers.observations import mark
 
 # The priors, which count as this many findings.
 _USUAL_SHARE_REAL, _USUAL_CORRELATION, _PRIOR_FINDINGS = 0.6, 0.7, 4
-
-
-def verdict_facts(findings: list[FindingDict], said: dict[int, Any]) -> list[tuple[str, bool]]:
-    """`said` is by report number."""
-    return [
-        (mark(place_key(f) + f["claim"]), said[n]["real"]) for n, f in enumerate(findings, 1) if n in said
-    ]
 
 
 class _Skeptic:
@@ -46,7 +39,7 @@ class _Votes(Counter[tuple[str, bool]]):
     """The rehearsal's verdicts so far, by place."""
 
 
-def likely_verdicts(stand_in: StandIn, findings: list[FindingDict]) -> dict[str, Any]:
+def likely_verdicts(stand_in: StandIn, findings: Sequence[FindingDict]) -> dict[str, Any]:
     state, skeptic = stand_in.state, stand_in.stats.fitted(_Skeptic)
     votes, verdicts = state.memory(_Votes), []
     for number, place in enumerate(map(place_key, findings), 1):

@@ -91,7 +91,9 @@ async def _histories(kernel: Kernel, context: RunContext) -> dict[str, ModelHist
     by_alias = {}
     for alias, model in context.settings.models.items():
         name = model.endpoint_identity, model.name
-        by_alias[alias] = loaded[name] = loaded.get(name) or await kernel.history(model, words)
+        if name not in loaded:
+            loaded[name] = ModelHistory(await kernel.observations(model, words))
+        by_alias[alias] = loaded[name]
     return by_alias
 
 

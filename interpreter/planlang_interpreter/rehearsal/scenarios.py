@@ -8,19 +8,24 @@ from collections.abc import Mapping
 from decimal import ROUND_HALF_UP, Decimal
 from functools import lru_cache
 from random import Random
+from typing import TypeVar
 
 from planlang.work.tokens import size_of
 from planlang_interpreter.execution.record import JournalEntry
+from planlang_interpreter.rehearsal.likely_answers import MadeUpReply, likely_answer
 from planlang_interpreter.rehearsal.lookups import Lookups
 from planlang_interpreter.rehearsal.model_stats import ModelHistory, WordStats
 from planlang_interpreter.rehearsal.stand_in import PassState, StandIn
 from planlang_interpreter.words.family import RunContext
+from planlang_interpreter.workers.conversation import WorkerFailed
 from planlang_interpreter.workers.models import Call, Halted, Reply, Reuse
 from planlang_interpreter.workers.observations import count_entries, mark
-from planlang_interpreter.workers.pool import FailingWorkers, Workers
+from planlang_interpreter.workers.pool import Converse, Done, Workers
 from planlang_proto.amounts import call_price
 from planlang_proto.v1.kernel_pb2 import Answer, Recalled, RecallRequest, Stop
-from planlang_proto.v1.run_pb2 import Worker, WorkerStatus
+from planlang_proto.v1.run_pb2 import StopReason, Worker, WorkerStatus
+
+T = TypeVar("T")
 
 _REPAIR_REQUEST_BYTES = 300
 _LARGEST_PASS_BYTES = 4_000_000
@@ -68,13 +73,13 @@ class Scenario:
     def _stats(self, call: Call) -> WordStats:
         return self._histories[call.worker.model].stats(call.worker.word, mark(call.question.schema_json))
 
-    def _pretend(self, call: Call, worst: Decimal | None = None) -> tuple[Reply, bool]:
+    def _make_up(self, call: Call, worst: Decimal | None = None) -> tuple[Reply, bool]:
         """The reply, and whether its question is new."""
         question, stats = call.question, self._stats(call)
         digest = hashlib.sha256(question.SerializeToString(deterministic=True)).digest()
         if digest in self._made_up:
             return self._made_up[digest], False
-        value = call.pretend(StandIn(Random(digest), self.state, stats))
+        value = likely_answer(StandIn(Random(digest), self.state, stats), call, self._context.work)
         text = json.dumps(value) if question.schema_json else value
         model = self._context.model(question.model)
         size = sum(size_of(part) for message in question.messages for part in message.parts)
@@ -89,7 +94,7 @@ class Scenario:
             price += price_at(size + len(text) + _REPAIR_REQUEST_BYTES) * _exact(stats.repairs)
         if worst:
             price += (worst - price_at(size)) * _exact(stats.written_off)
-        reply = self._made_up[digest] = Reply(price, text, pretended=True)
+        reply = self._made_up[digest] = MadeUpReply(price, text)
         return reply, True
 
 
@@ -116,7 +121,7 @@ class Usual(Scenario):
             reply = Reply.of(found)
             self.held += 1
         else:
-            reply, is_new = self._pretend(call, found)
+            reply, is_new = self._make_up(call, found)
             self.to_pay += reply.price * is_new
             self.calls += self._stats(call).repairs * (call.turn == 1)
             self.unheld.setdefault(call.worker.model, set()).add(call.worker.word)
@@ -139,7 +144,21 @@ class Failing(Scenario):
 
     def workers(self, max_agents: int) -> Workers:
         prices = {alias: call_price(model, 0, 0) for alias, model in self._context.settings.models.items()}
-        return FailingWorkers(self, max_agents, prices, "it fails in this rehearsal")
+        return _FailingWorkers(self, max_agents, prices)
+
+
+class _FailingWorkers(Workers):
+    """Each worker fails at its first call, so no prompt need be built."""
+
+    def __init__(self, scenario: Scenario, max_agents: int, prices: Mapping[str, Decimal]) -> None:
+        """`prices` are those of a failed call, by alias."""
+        super().__init__(scenario, max_agents)
+        self._prices = prices
+        self._failure = WorkerFailed(StopReason.STOP_REASON_MODEL_ERROR, "it fails in this rehearsal")
+
+    async def run(self, worker: Worker, sample: int, converse: Converse[T]) -> Done[T]:
+        self._enlist(worker)
+        return Done(worker.id, self._prices[worker.model], self._failure)
 
 
 class Largest(Scenario):
@@ -152,7 +171,7 @@ class Largest(Scenario):
     async def ask(self, call: Call) -> Reply:
         if self._room < 0:
             raise Halted(Stop())
-        reply, _ = self._pretend(call)
+        reply, _ = self._make_up(call)
         self._room -= len(reply.text)
         return reply
 

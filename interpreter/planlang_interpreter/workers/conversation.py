@@ -1,6 +1,5 @@
 """One worker's calls to its model."""
 
-import json
 import math
 from collections.abc import Callable, Sequence
 from decimal import Decimal
@@ -8,11 +7,11 @@ from functools import lru_cache
 from typing import Any
 
 from planlang.work.tokens import size_of
-from planlang_interpreter.rehearsal.stand_in import StandIn
 from planlang_interpreter.text import clip, prompt, sendable
 from planlang_interpreter.workers.models import Call, Models, Reply
 from planlang_interpreter.workers.observations import Observed, count_entries, mark
 from planlang_interpreter.workers.replies import read_json
+from planlang_interpreter.workers.requests import WorkerRequest
 from planlang_interpreter.workers.schema import Schema
 from planlang_proto.v1.kernel_pb2 import About, Question
 from planlang_proto.v1.run_pb2 import ChatMessage, StopReason, Worker
@@ -35,9 +34,9 @@ def message(role: str, *parts: str) -> ChatMessage:
 
 
 @lru_cache(maxsize=64)
-def schema_request(schema: Schema) -> str:
+def schema_request(schema: Schema | None) -> str:
     """Endpoints ignore or hide a schema sent beside the prompt, so the prompt always states it."""
-    return "\n\n" + prompt(__package__, "schema", schema=schema.text)
+    return "\n\n" + prompt(__package__, "schema", schema=schema.text) if schema else ""
 
 
 def repair_request(problems: Sequence[str]) -> ChatMessage:
@@ -52,7 +51,7 @@ class Conversation:
         self.newest_answer_id = 0
         self._models, self._sample, self._newer_than = models, sample, newer_than
         self.facts: Callable[[], Any] = lambda: None
-        """Gives what the word wants its stand-in to know of this worker: a small JSON value."""
+        """Gives the word's own part of this worker's observation: a small JSON value."""
         self.calls_left: float = math.inf
         self._turns = 0
         self._replies: list[tuple[Reply, Schema | None]] = []
@@ -93,12 +92,12 @@ class Conversation:
     async def ask(
         self,
         messages: Sequence[ChatMessage],
-        pretend: Callable[[StandIn], Any],
+        request: WorkerRequest,
         schema: Schema | None = None,
         tools: str = "",
         about: About | None = None,
     ) -> Reply:
-        """One call. The reply may have a defect."""
+        """One call. `schema` is sent beside the messages. The reply may have a defect."""
         question = Question(
             model=self.worker.model,
             messages=messages,
@@ -110,7 +109,7 @@ class Conversation:
         self._turns += 1
         self.calls_left -= 1
         self.worker.calls += 1
-        reply = await self._models.ask(Call(self.worker, self._turns, question, self._newer_than, pretend))
+        reply = await self._models.ask(Call(self.worker, self._turns, question, self._newer_than, request))
         self._replies.append((reply, schema))
         self.price += reply.price
         self.newest_answer_id = max(self.newest_answer_id, reply.answer_id)
@@ -118,27 +117,22 @@ class Conversation:
             raise WorkerFailed(StopReason.STOP_REASON_MODEL_ERROR, reply.failure)
         return reply
 
-    async def ask_text(self, messages: Sequence[ChatMessage]) -> str:
-        return whole(await self.ask(messages, StandIn.text)).text
-
-    async def ask_json(
+    async def answer(
         self,
         messages: Sequence[ChatMessage],
-        schema: Schema,
-        pretend: Callable[[StandIn], Any] | None = None,
+        request: WorkerRequest,
         find_problems: Callable[[Any], list[str]] = lambda _: [],
     ) -> Any:
-        """A value that fits the schema and has no other problems, after at most one repair call."""
-        pretend = pretend or (lambda stand_in: stand_in.answer(schema))
+        """Text, or a value that fits the schema and has no other problems, after at most one repair call."""
+        if (schema := request.schema) is None:
+            return whole(await self.ask(messages, request)).text
         drafts: list[Any] = []
         for _ in ("answer", "repair"):
             try:
-                reply = whole(await self.ask(messages, pretend, schema))
+                reply = whole(await self.ask(messages, request, schema))
             except WorkerFailed as failure:
                 raise WorkerFailed(failure.reason, failure.message, drafts) from None
-            if reply.pretended:
-                return json.loads(reply.text)
-            value, problems = read_json(reply.text, schema)
+            value, problems = reply.read(schema)
             if not problems:
                 if len(self._replies) == 1 and isinstance(value, dict | list):
                     self._first_value = value

@@ -1,12 +1,14 @@
 """Where a worker's answers come from: the kernel in a run, a stand-in in a rehearsal."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Any, Protocol
 
-from planlang_interpreter.rehearsal.stand_in import StandIn
 from planlang_interpreter.workers.observations import TokenUsage
+from planlang_interpreter.workers.replies import read_json
+from planlang_interpreter.workers.requests import WorkerRequest
+from planlang_interpreter.workers.schema import Schema
 from planlang_proto.v1.kernel_pb2 import Answer, Question, Recalled, RecallRequest, Stop
 from planlang_proto.v1.run_pb2 import ToolCall, Worker
 
@@ -25,8 +27,7 @@ class Call:
     turn: int
     question: Question
     newer_than: int
-    pretend: Callable[[StandIn], Any]
-    """Makes up a likely answer for a rehearsal."""
+    request: WorkerRequest
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +39,6 @@ class Reply:
     """Why a paid answer can't be used."""
     failure: str = ""
     """Why there is no answer."""
-    pretended: bool = False
-    """Made up, and so taken as valid: a stand-in can't match every pattern."""
     usage: TokenUsage | None = None
     written_off: bool = False
     """There is no answer, yet the call was charged its worst case."""
@@ -53,6 +52,14 @@ class Reply:
         )
         said = Decimal(answer.price), answer.text, answer.id, answer.defect
         return cls(*said, usage=usage, tool_calls=answer.tool_calls, echo_json=answer.echo_json)
+
+    def read(self, schema: Schema) -> tuple[Any, list[str]]:
+        """Its JSON value, and what is wrong with that."""
+        return read_json(self.text, schema)
+
+    def fit(self, part: Any, schema: Schema) -> tuple[Any, list[str]]:
+        """Likewise for one part of its value, which has a schema of its own."""
+        return schema.fit(part)
 
 
 @dataclass(frozen=True, slots=True)

@@ -1,7 +1,7 @@
 """All the workers of one execution: their names, their number, and their second chance."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 from decimal import Decimal
 from typing import Generic, TypeVar
@@ -96,19 +96,6 @@ class Workers:
             StopReason.STOP_REASON_MAX_STEPS,
         )
         return self.retries and bad_answer and conversation.newest_answer_id <= self._last_answer_id
-
-
-class FailingWorkers(Workers):
-    """Each worker fails at its first call, so no prompt need be built."""
-
-    def __init__(self, models: Models, max_agents: int, prices: Mapping[str, Decimal], failure: str) -> None:
-        """`prices` are those of a failed call, by model."""
-        super().__init__(models, max_agents)
-        self._prices, self._failure = prices, WorkerFailed(StopReason.STOP_REASON_MODEL_ERROR, failure)
-
-    async def run(self, worker: Worker, sample: int, converse: Converse[T]) -> Done[T]:
-        self._enlist(worker)
-        return Done(worker.id, self._prices[worker.model], self._failure)
 
 
 def ended(conversation: Conversation, failure: str) -> Worker:

@@ -11,8 +11,8 @@ from planlang_interpreter.text import prompt
 from planlang_interpreter.words.family import Misuse, RunContext, Step, Trusted
 from planlang_interpreter.words.scratch.tools.worker import ToolWorker
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
+from planlang_interpreter.workers.requests import WorkerRequest
 from planlang_interpreter.workers.schema import Schema
-from planlang_proto.v1.run_pb2 import ChatMessage
 
 
 @dataclass(frozen=True)
@@ -29,10 +29,8 @@ class _Task:
     role: str
     max_calls: int
 
-    async def run(
-        self, step: Step, work: Callable[[Conversation, str, ChatMessage, Schema | None], Any]
-    ) -> Any:
-        """`work` gets the system prompt, the question and the schema. A failure gives `None`."""
+    async def run(self, step: Step, work: Callable[[Conversation, str, WorkerRequest], Any]) -> Any:
+        """`work` gets the system prompt and the request. A failure gives `None`."""
         if not (self.prompt or self.system) and self.data is None:
             raise Misuse("agent() needs a prompt or data")
         system = self._system(step.context.role(self.role))
@@ -41,8 +39,8 @@ class _Task:
         async def converse(conversation: Conversation) -> Any:
             conversation.calls_left = self.max_calls
             gap = "\n\n" if self.prompt and self.data is not None else ""
-            parts = self.prompt + gap, as_prompt_text(self.data), schema_request(schema) if schema else ""
-            return await work(conversation, system, message("user", *parts), schema)
+            request = WorkerRequest((self.prompt + gap, as_prompt_text(self.data)), schema)
+            return await work(conversation, system, request)
 
         label = self.label or " ".join(self.prompt[:60].split())
         outcome = await step.worker(converse, self.model, label, self.sample, role=self.role)
@@ -57,9 +55,9 @@ class _Task:
 
 
 async def agent(step: Step, **arguments: Any) -> Any:
-    def ask(conversation: Conversation, system: str, question: ChatMessage, schema: Schema | None) -> Any:
-        messages = [message("system", system), question]
-        return conversation.ask_json(messages, schema) if schema else conversation.ask_text(messages)
+    def ask(conversation: Conversation, system: str, request: WorkerRequest) -> Any:
+        question = message("user", *request.task, schema_request(request.schema))
+        return conversation.answer([message("system", system), question], request)
 
     return await _Task(**arguments).run(step, ask)
 
@@ -76,9 +74,9 @@ async def tool_agent(step: Step, tools: list[str], version: int, **arguments: An
     if "run" in tools:
         context.runner_for("the tool `run`")
 
-    def work(conversation: Conversation, system: str, question: ChatMessage, schema: Schema | None) -> Any:
+    def work(conversation: Conversation, system: str, request: WorkerRequest) -> Any:
         offered = [tool for tool in TOOLS if tool in tools]
-        return ToolWorker(step, conversation, role, offered, version).work(system, question, schema)
+        return ToolWorker(step, conversation, role, offered, version).work(system, request)
 
     answer, edited = await task.run(step, work) or (None, 0)
     return {"answer": answer, "version": edited}

@@ -10,13 +10,14 @@ from planlang.words.files.contract import (
 )
 from planlang.work import Folder, LineSpan
 from planlang.work.tokens import bytes_in, size_of
-from planlang_interpreter.rehearsal.likely_verdicts import likely_verdicts, verdict_facts
 from planlang_interpreter.text import clip, prompt
 from planlang_interpreter.words.family import Step, together
 from planlang_interpreter.words.files.evidence import evidence
+from planlang_interpreter.words.files.facts import verdict_facts
 from planlang_interpreter.words.files.places import FindingDict, place_key
 from planlang_interpreter.words.files.reading import folder_of
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
+from planlang_interpreter.workers.requests import VerdictsRequest
 from planlang_interpreter.workers.schema import Schema
 
 
@@ -52,12 +53,8 @@ async def _judge(
             message("system", prompt(__package__, "check")),
             message("user", *code, task + schema_request(schema)),
         ]
-        answer = await conversation.ask_json(
-            messages,
-            schema,
-            lambda stand_in: likely_verdicts(stand_in, findings),
-            lambda answer: _missing(answer, len(findings)),
-        )
+        request = VerdictsRequest([*code, task], schema, findings)
+        answer = await conversation.answer(messages, request, lambda answer: _missing(answer, len(findings)))
         conversation.facts = lambda: verdict_facts(findings, _by_report(answer))
         return answer
 

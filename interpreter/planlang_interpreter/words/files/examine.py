@@ -6,6 +6,7 @@ from planlang_interpreter.text import prompt as packaged
 from planlang_interpreter.words.family import Step
 from planlang_interpreter.words.files.reading import folder_of, span_of
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
+from planlang_interpreter.workers.requests import WorkerRequest
 from planlang_interpreter.workers.schema import Schema
 
 
@@ -18,12 +19,12 @@ async def examine(
 
     async def converse(conversation: Conversation) -> Any:
         # The question comes after the text, so that providers can cache the prompt's start across questions.
-        task = f"=== end of the files ===\n\n{prompt}" + (schema_request(wanted) if wanted else "")
+        shown, task = [folder.render(span) for span in spans], f"=== end of the files ===\n\n{prompt}"
         messages = [
             message("system", packaged(__package__, "examine")),
-            message("user", *map(folder.render, spans), task),
+            message("user", *shown, task + schema_request(wanted)),
         ]
-        return await (conversation.ask_json(messages, wanted) if wanted else conversation.ask_text(messages))
+        return await conversation.answer(messages, WorkerRequest([*shown, task], wanted))
 
     label = shard[0] + (f" and {len(shard) - 1} more" if len(shard) > 1 else "")
     outcome = await step.worker(converse, model, label, sample)

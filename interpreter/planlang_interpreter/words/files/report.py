@@ -4,19 +4,19 @@ from typing import Any
 
 from planlang.words.files.contract import FINDINGS_PER_WRITER, RANKED_LINE_BYTES
 from planlang.work.tokens import bytes_in
-from planlang_interpreter.rehearsal.stand_in import StandIn
 from planlang_interpreter.text import clip, prompt
 from planlang_interpreter.words.family import Step, together
 from planlang_interpreter.words.files.places import FindingDict
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
+from planlang_interpreter.workers.requests import RankingRequest
 from planlang_interpreter.workers.schema import Schema
 
-_LEVELS = ["high", "medium", "low"]
+LEVELS = ["high", "medium", "low"]
 # Lists of numbers keep the answer short: 200 findings take about 600 tokens.
 _RANKING_SCHEMA = {
     "type": "object",
     "properties": {
-        **{level: {"type": "array", "items": {"type": "integer"}} for level in _LEVELS},
+        **{level: {"type": "array", "items": {"type": "integer"}} for level in LEVELS},
         "summary": {"type": "string"},
     },
     "required": ["summary"],
@@ -42,15 +42,13 @@ async def _rank(step: Step, findings: list[FindingDict], model: str, number: int
             message("system", prompt(__package__, "report")),
             message("user", listed, schema_request(schema)),
         ]
-        return await conversation.ask_json(
-            messages, schema, lambda stand_in: _pretend(stand_in, len(findings))
-        )
+        return await conversation.answer(messages, RankingRequest([listed], schema, findings))
 
     outcome = await step.worker(converse, model, f"rank {len(findings)} findings", number=number)
     if isinstance(outcome, WorkerFailed):
         return ["unranked"] * len(findings), f"{len(findings)} findings are not ranked: the writer failed."
     # If a finding is listed twice, the graver level stands.
-    levels = {index: level for level in reversed(_LEVELS) for index in outcome.get(level, ())}
+    levels = {index: level for level in reversed(LEVELS) for index in outcome.get(level, ())}
     return [levels.get(index, "unranked") for index in range(1, len(findings) + 1)], outcome["summary"]
 
 
@@ -58,9 +56,3 @@ def _line(number: int, finding: FindingDict) -> str:
     return " ".join(
         f"{number}. {finding['file']}:{finding['line']} {finding['function']}: {finding['claim']}".split()
     )
-
-
-def _pretend(stand_in: StandIn, count: int) -> dict[str, Any]:
-    levels = {number: stand_in.random.choice(_LEVELS) for number in range(1, count + 1)}
-    ranking = {level: [number for number in levels if levels[number] == level] for level in _LEVELS}
-    return {**ranking, "summary": stand_in.text(500, "summary")}

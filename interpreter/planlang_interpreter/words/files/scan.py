@@ -2,12 +2,13 @@
 
 from planlang.words.files.contract import FINDINGS_SCHEMA, LENSES
 from planlang.work import LineSpan
-from planlang_interpreter.rehearsal.likely_findings import likely_findings, scan_facts
 from planlang_interpreter.text import clip, prompt
 from planlang_interpreter.words.family import Misuse, Step
+from planlang_interpreter.words.files.facts import scan_facts
 from planlang_interpreter.words.files.places import FindingDict
 from planlang_interpreter.words.files.reading import folder_of, span_of
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
+from planlang_interpreter.workers.requests import FindingsRequest
 from planlang_interpreter.workers.schema import Schema
 
 _UNSTATED_CONFIDENCE = 0.5
@@ -26,15 +27,15 @@ async def scan(
         schema = Schema.of(FINDINGS_SCHEMA)
         # The lens comes after the code, so that providers can cache the prompt's start across passes.
         task = prompt(__package__, "scan_task", lens=prompt(__package__, f"lens_{lens}"), most=max_findings)
+        code = [folder.render(span) for span in spans]
         messages = [
             message("system", prompt(__package__, "scan")),
-            message("user", *map(folder.render, spans), task + schema_request(schema)),
+            message("user", *code, task + schema_request(schema)),
         ]
         try:
-            answer = await conversation.ask_json(
+            answer = await conversation.answer(
                 messages,
-                schema,
-                lambda stand_in: likely_findings(stand_in, sizes, max_findings),
+                FindingsRequest([*code, task], schema, sizes, lens, max_findings),
                 lambda answer: [problem for f in answer["findings"] if (problem := _misplacement(f, spans))],
             )
         except WorkerFailed as failure:

@@ -4,11 +4,11 @@ import json
 from decimal import Decimal
 from typing import Any
 
-from planlang_interpreter.rehearsal.stand_in import StandIn
 from planlang_interpreter.text import clip, prompt
 from planlang_interpreter.words.items.envelope import envelope_of, verdicts_in
 from planlang_interpreter.words.items.memory import Note, item_names
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
+from planlang_interpreter.workers.requests import ItemsRequest
 from planlang_interpreter.workers.schema import Schema
 from planlang_proto.v1.kernel_pb2 import About
 from planlang_proto.v1.run_pb2 import StopReason
@@ -50,26 +50,22 @@ class Batch:
             raise WorkerFailed(StopReason.STOP_REASON_INVALID_OUTPUT, reason)
 
     async def _call(self, conversation: Conversation, numbers: list[int], remark: str = "") -> None:
-        def pretend(stand_in: StandIn) -> Any:
-            return {"answers": [{"id": n, "answer": stand_in.value(self._schema.value)} for n in numbers]}
-
-        envelope = envelope_of(self._schema)
-        listed = "\n".join(json.dumps({"id": n, "item": self._items[n]}, ensure_ascii=False) for n in numbers)
+        envelope, items = envelope_of(self._schema), {number: self._items[number] for number in numbers}
+        listed = "\n".join(json.dumps({"id": n, "item": items[n]}, ensure_ascii=False) for n in numbers)
+        task = self._question + "\n\n", remark, listed
         messages = [
             message("system", prompt(__package__, "ask_each")),
-            message("user", self._question + "\n\n", remark, listed, schema_request(envelope)),
+            message("user", *task, schema_request(envelope)),
         ]
+        request = ItemsRequest(task, envelope, self._question, items, self._schema)
         self.problems = {}
-        names = item_names((self._items[n] for n in numbers), self._question, self._schema)
+        names = item_names(items.values(), self._question, self._schema)
         about = About(items=names, note=Note(self._size, numbers if remark else []).to_json())
-        reply = await conversation.ask(messages, pretend, envelope, about=about)
+        reply = await conversation.ask(messages, request, envelope, about=about)
         if reply.defect:
             raise WorkerFailed(StopReason.STOP_REASON_INVALID_OUTPUT, reply.defect)
-        if reply.pretended:
-            self.answers |= {entry["id"]: entry["answer"] for entry in json.loads(reply.text)["answers"]}
-            return
         lacking = [number for number in numbers if number not in self.answers]
-        for number, verdict in verdicts_in(reply.text, numbers, lacking, self._schema).items():
+        for number, verdict in verdicts_in(reply, numbers, lacking, self._schema).items():
             if verdict.problem:
                 self.problems[number] = verdict.problem
             else:

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 from referencing.jsonschema import DRAFT202012
 
-from planlang_interpreter.workers.replies import read_json
+from planlang_interpreter.workers.models import Reply
 from planlang_interpreter.workers.schema import Schema
 
 # A reply is held only to this, so that one faulty answer doesn't spoil its neighbours.
@@ -40,13 +40,13 @@ def envelope_of(schema: Schema) -> Schema:
 
 
 def verdicts_in(
-    reply: str, asked: Sequence[int], wanted: Iterable[int], schema: Schema
+    reply: Reply, asked: Sequence[int], wanted: Iterable[int], schema: Schema
 ) -> dict[int, ItemAnswer]:
     """For the `wanted` ids, among all that the question `asked` about."""
     given, faults = _read_envelope(reply)
     if _is_renumbered(set(given), asked):
         given, faults = {}, ["it gives the items ids of its own"]
-    return {number: _verdict(given.get(str(number), []), faults, schema) for number in wanted}
+    return {number: _verdict(reply, given.get(str(number), []), faults, schema) for number in wanted}
 
 
 def _is_renumbered(given: set[str], asked: Sequence[int]) -> bool:
@@ -55,14 +55,14 @@ def _is_renumbered(given: set[str], asked: Sequence[int]) -> bool:
     return given != set(map(str, asked)) and given in counts
 
 
-def _verdict(given: list[Any], faults: list[str], schema: Schema) -> ItemAnswer:
+def _verdict(reply: Reply, given: list[Any], faults: list[str], schema: Schema) -> ItemAnswer:
     if not given:
         return ItemAnswer(
             problem=f"the reply can't be used: {faults[0]}" if faults else "the reply left this item out"
         )
-    if len({json.dumps(answer, sort_keys=True) for answer in given}) > 1:
+    if len(given) > 1 and len({json.dumps(answer, sort_keys=True) for answer in given}) > 1:
         return ItemAnswer(problem="the reply gave this item different answers")
-    answer, misfits = schema.fit(given[0])
+    answer, misfits = reply.fit(given[0], schema)
     return (
         ItemAnswer(problem=f"the answer doesn't fit the schema: {misfits[0]}")
         if misfits
@@ -70,9 +70,9 @@ def _verdict(given: list[Any], faults: list[str], schema: Schema) -> ItemAnswer:
     )
 
 
-def _read_envelope(reply: str) -> tuple[dict[str, list[Any]], list[str]]:
+def _read_envelope(reply: Reply) -> tuple[dict[str, list[Any]], list[str]]:
     """Every answer given under each id, and what is wrong with the reply as a whole."""
-    value, problems = read_json(reply, Schema.of(_ANY_ANSWERS))
+    value, problems = reply.read(Schema.of(_ANY_ANSWERS))
     given: dict[str, list[Any]] = {}
     for entry in [] if problems else value["answers"] if isinstance(value, dict) else value:
         if isinstance(entry, dict) and "id" in entry and "answer" in entry:

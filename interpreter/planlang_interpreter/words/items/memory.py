@@ -3,11 +3,13 @@
 import hashlib
 import json
 from collections.abc import Iterable, Sequence
+from decimal import Decimal
 from typing import Any, NamedTuple
 
 from planlang_interpreter.text import prompt
 from planlang_interpreter.words.items.envelope import ItemAnswer, envelope_of, verdicts_in
 from planlang_interpreter.workers.conversation import schema_request
+from planlang_interpreter.workers.models import Reply
 from planlang_interpreter.workers.schema import Schema
 from planlang_proto.v1.kernel_pb2 import Recalled
 
@@ -72,7 +74,7 @@ class Memory:
             verdicts = (
                 dict.fromkeys(items, ItemAnswer(problem=answer.defect))
                 if answer.defect
-                else verdicts_in(answer.text, numbers, items, self._schema)
+                else verdicts_in(Reply(Decimal(0), answer.text), numbers, items, self._schema)
             )
             for number, verdict in verdicts.items():
                 if not verdict.problem:

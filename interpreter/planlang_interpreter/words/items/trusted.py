@@ -10,6 +10,7 @@ from planlang_interpreter.words.items.batch import Batch
 from planlang_interpreter.words.items.recall import recall_items
 from planlang_interpreter.words.table.matching import RowSet, match_rows
 from planlang_interpreter.workers.conversation import Conversation, WorkerFailed, message, schema_request
+from planlang_interpreter.workers.requests import WorkerRequest
 from planlang_interpreter.workers.schema import Schema
 
 
@@ -50,14 +51,12 @@ async def combine(step: Step, items: list[Any], prompt: str, schema: Any, model:
     checked = None if schema is None else Schema.of(schema)
 
     async def converse(conversation: Conversation) -> Any:
-        listed = "\n".join(json.dumps(item, ensure_ascii=False) for item in items)
+        task = prompt + "\n\n", "\n".join(json.dumps(item, ensure_ascii=False) for item in items)
         messages = [
             message("system", prompt_text(__package__, "combine")),
-            message("user", prompt + "\n\n", listed, schema_request(checked) if checked else ""),
+            message("user", *task, schema_request(checked)),
         ]
-        return await (
-            conversation.ask_json(messages, checked) if checked else conversation.ask_text(messages)
-        )
+        return await conversation.answer(messages, WorkerRequest(task, checked))
 
     outcome = await step.worker(converse, model, _label(prompt))
     return None if isinstance(outcome, WorkerFailed) else outcome

@@ -2,7 +2,8 @@
 
 from planlang.work.tokens import size_of
 from planlang_interpreter.text import clip, clip_middle, prompt
-from planlang_interpreter.workers.conversation import Conversation, message
+from planlang_interpreter.workers.conversation import Conversation, message, whole
+from planlang_interpreter.workers.requests import NotesRequest
 from planlang_proto.v1.run_pb2 import ChatMessage
 
 # What a chat template may put around a message or a tool call.
@@ -35,7 +36,7 @@ class Transcript:
     def add(self, *exchange: ChatMessage) -> None:
         self._exchanges.append(list(exchange))
 
-    async def compact(self, conversation: Conversation) -> None:
+    async def compact(self, conversation: Conversation, request: NotesRequest) -> None:
         """Has the model sum up all but the latest exchange. That takes a call, if one can be spared."""
         kept = self._exchanges[-1:] if _size(self._exchanges[-1]) <= self._most_bytes // 2 else []
         earlier = self._exchanges[: len(self._exchanges) - len(kept)]
@@ -43,9 +44,11 @@ class Transcript:
         notes = self._notes or _DROPPED
         if conversation.calls_left > 1:
             shown = f"\n\n=== the record ===\n{clip_middle(record, self._most_bytes)}"
-            notes = await conversation.ask_text(
-                [message("system", prompt(__package__, "compact")), message("user", *self._task.parts, shown)]
-            )
+            messages = [
+                message("system", prompt(__package__, "compact")),
+                message("user", *self._task.parts, shown),
+            ]
+            notes = whole(await conversation.ask(messages, request)).text
         self._notes = "\n\n" + prompt(__package__, "notes", notes=clip(notes, self._most_bytes // 3))
         self._exchanges = kept
 

@@ -1,29 +1,26 @@
 """One worker with tools, from its task to its answer or its stop."""
 
-import json
 from collections.abc import Sequence
 from typing import Any
 
 from planlang.roles import HISTORY_BYTES, TOOL_FRAME_BYTES, Role
 from planlang.work.tokens import bytes_in
-from planlang_interpreter.rehearsal.model_stats import blend
-from planlang_interpreter.rehearsal.stand_in import StandIn
 from planlang_interpreter.text import prompt
 from planlang_interpreter.words.family import Step
 from planlang_interpreter.words.scratch.copy import Scratch, Snapshot
 from planlang_interpreter.words.scratch.tools.edits import Unapplicable, merged
 from planlang_interpreter.words.scratch.tools.toolbox import InvalidCall, Toolbox
 from planlang_interpreter.words.scratch.tools.transcript import Transcript
-from planlang_interpreter.words.scratch.tools.written_calls import split_calls, written_call
+from planlang_interpreter.words.scratch.tools.written_calls import split_calls
 from planlang_interpreter.workers.conversation import (
     Conversation,
     WorkerFailed,
     message,
     repair_request,
+    schema_request,
     whole,
 )
-from planlang_interpreter.workers.replies import read_json
-from planlang_interpreter.workers.schema import Schema
+from planlang_interpreter.workers.requests import NotesRequest, ToolTurnRequest, WorkerRequest
 from planlang_proto.v1.run_pb2 import ChatMessage, StopReason, ToolCall
 
 _INVALID_TURNS = 3
@@ -32,7 +29,6 @@ _OUTPUT_BYTES = 20_000
 _LEAST_HISTORY_BYTES = 4000
 # Text can take more tokens than the estimate says.
 _SHARE_OF_CONTEXT = 0.8
-_USUAL_CALLS = 5
 
 
 class ToolWorker:
@@ -43,9 +39,10 @@ class ToolWorker:
         self._scratch = step.recorder(Scratch)
         self._start = self._scratch.versions[version]
 
-    async def work(self, system: str, task: ChatMessage, schema: Schema | None) -> tuple[Any, int]:
+    async def work(self, system: str, request: WorkerRequest) -> tuple[Any, int]:
         """Its answer, and the version of the scratch copy that holds its edits, or 0 if it made none."""
-        conversation = self._conversation
+        conversation, schema = self._conversation, request.schema
+        task = message("user", *request.task, schema_request(schema))
         guidance = prompt(__package__, "tools", calls=conversation.calls_left)
         opening = message("system", system, "\n\n", guidance)
         room = self._room(opening.ByteSize() + task.ByteSize())
@@ -55,19 +52,19 @@ class ToolWorker:
         invalid_turns, repaired = 0, False
         while True:
             if transcript.too_long:
-                await transcript.compact(conversation)
+                await transcript.compact(conversation, NotesRequest(request.task, schema))
             reply = await conversation.ask(
                 transcript.messages(last_call=conversation.calls_left == 1),
-                lambda stand_in: self._pretend(stand_in, schema),
+                ToolTurnRequest(request.task, schema, self._tools, conversation.calls_left - 1),
                 tools=box.definitions,
             )
             text, calls = whole(reply).text, list(reply.tool_calls)
             if not calls:
                 text, calls = split_calls(text, conversation.worker.calls)
             if not calls:
-                if schema is None or reply.pretended:
-                    return json.loads(text) if schema else text, self._keep(box)
-                value, problems = read_json(text, schema)
+                if schema is None:
+                    return text, self._keep(box)
+                value, problems = reply.read(schema)
                 if not problems:
                     return value, self._keep(box)
                 if repaired or not conversation.calls_left:
@@ -145,26 +142,3 @@ class ToolWorker:
             return 0
         self._step.note("edited", texts=texts)
         return len(self._scratch.versions)
-
-    def _pretend(self, stand_in: StandIn, schema: Schema | None) -> str:
-        """Reads for as many calls as the model's earlier workers made, edits if it may, and answers."""
-        conversation = self._conversation
-        left = min(stand_in.stats.fitted(_usual_calls) - conversation.worker.calls, conversation.calls_left)
-        if left <= 0:
-            return json.dumps(stand_in.answer(schema)) if schema else stand_in.text()
-        if left == 1 and "edit" in self._tools:
-            path = f"test_{stand_in.random.getrandbits(40)}.py"
-            return written_call("edit", path=path, old="", new=stand_in.text(300))
-        path = stand_in.random.choice(self._start.folder.paths)
-        uses = {
-            "read": {"path": path},
-            "grep": {"pattern": "e", "path": path},
-            "ls": {},
-            "run": {"command": "ls"},
-        }
-        name = next((name for name in uses if name in self._tools), "edit")
-        return written_call(name, **uses.get(name, {"path": path, "old": "", "new": ""}))
-
-
-def _usual_calls(earlier: list[int]) -> int:
-    return round(blend(sum(earlier), len(earlier), _USUAL_CALLS, 1))

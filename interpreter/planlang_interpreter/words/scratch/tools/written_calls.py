@@ -10,10 +10,6 @@ _OPENING = re.compile(r"(?:^|(?<=</tool_call>))[ \t]*<tool_call>", re.MULTILINE)
 _DECODER = json.JSONDecoder(strict=False)
 
 
-def written_call(name: str, **arguments: object) -> str:
-    return f"<tool_call>{json.dumps({'name': name, 'arguments': arguments})}</tool_call>"
-
-
 def split_calls(text: str, turn: int) -> tuple[str, list[ToolCall]]:
     """The text before the calls, and the calls. One that can't be read has no tool's name."""
     prose, *blocks = _OPENING.split(text)
