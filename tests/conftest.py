@@ -1,5 +1,6 @@
 import os
 import sys
+from collections import Counter
 
 import pytest
 
@@ -15,6 +16,16 @@ sys.dont_write_bytecode = False
 def pytest_xdist_auto_num_workers():
     """One more than there are cores, since a test often waits for a timer or a restart."""
     return (yield) + 1
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    cases_seen = Counter()
+    for item in items:
+        if marker := item.get_closest_marker("slow_after"):
+            cases_seen[item.function] += 1
+            if cases_seen[item.function] > marker.args[0]:
+                item.add_marker(pytest.mark.slow)
 
 
 def pytest_collection_finish():

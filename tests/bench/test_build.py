@@ -147,7 +147,7 @@ def test_the_command_builds_a_benchmark_whose_key_scores_one(tmp_path):
     assert (record["recall"], record["precision"], len(record["kinds"])) == (1, 1, 12)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.timeout(1200)
 def test_the_default_recipe_gives_six_bugs_of_each_kind_without_a_leak(tmp_path):
     """It downloads the wheels."""

@@ -17,7 +17,7 @@ PARTS = [f"algorithms/{name}" for name in ("bit_manipulation", "linked_list", "s
 STALE = "The recording is missing or stale. docs/benchmark.md says how to record it.\n"
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.timeout(900)
 @pytest.mark.skipif(sys.version_info[:2] != (3, 11), reason="its benchmark was built with Python 3.11")
 def test_the_recording_replays_to_the_reported_figures_and_holds_none_of_the_library(tmp_path):

@@ -1,4 +1,4 @@
-"""The simulated model against the study's figures. The slow test takes it through the real services."""
+"""The simulated model against the study's figures. The long test takes it through the real services."""
 
 from statistics import fmean
 
@@ -56,7 +56,7 @@ def test_votes_on_one_place_mostly_agree(fitted):
     assert fmean((1 - bug.credit) ** 3 for bug in bugs) > 0.02, "independent votes would give 0.0003"
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.timeout(1800)
 @pytest.mark.parametrize("name", PROFILES)
 def test_design_c_and_the_curve_come_out_as_published_over_http(tmp_path, name):

@@ -1,6 +1,6 @@
 """Kills mixed with throttling, errors, hangs and junk change neither a result nor what may be paid.
 
-`pytest -m slow` plays 200 rounds. A seed fixes the faults and the kills, but not their timing.
+`.ci/long chaos` plays 200 rounds. A seed fixes the faults and the kills, but not their timing.
 """
 
 import contextlib
@@ -189,7 +189,7 @@ def test_a_round_that_kills_each_process(harness):
     assert {"throttle", "overload", "hang", "junk"} <= game.faults.faults.keys()
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.timeout(600)
 @pytest.mark.parametrize("seed", range(200))
 def test_a_seeded_round(seed):

@@ -14,7 +14,7 @@ def test_a_runaway_harms_no_other_run(harness):
     assert right == dict.fromkeys([*range(3), "processor"], True)
 
 
-@pytest.mark.slow
+@pytest.mark.long
 @pytest.mark.timeout(3600)
 def test_50_runs_at_once_all_end_and_500_in_a_row_leave_nothing_behind():
     ordinary = range(50 - len(RUNAWAYS))
