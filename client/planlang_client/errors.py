@@ -4,6 +4,7 @@ PlanlangError
 ├── InputError        a path, an argument or the configuration is wrong
 ├── NotFoundError     no such run, worker or work
 ├── StateError        the state of the run, or of the service, forbids the call
+│   └── UnfinishedError  a job of `sdk` did not reach its end
 └── UnavailableError  a service can't be reached, or went away
 """
 

@@ -5,7 +5,7 @@ from decimal import Decimal, InvalidOperation
 from planlang_proto.v1.settings_pb2 import Model
 
 _MILLION = 1_000_000
-_LARGEST = Decimal(10) ** 12
+LARGEST_AMOUNT = Decimal(10) ** 12
 _FINEST = Decimal(10) ** -12
 
 
@@ -18,14 +18,14 @@ def parse_amount(text: str, what: str) -> Decimal:
     """An amount from a caller, who is told about `what` if it is no usable number."""
     try:
         amount = Decimal(text)
-        if 0 <= amount <= _LARGEST:
+        if 0 <= amount <= LARGEST_AMOUNT:
             return abs(amount).quantize(_FINEST, rounding="ROUND_DOWN")
     except InvalidOperation:
         pass
     # It loads gRPC, which pricing a plan on the command line doesn't need.
     from planlang_proto.errors import invalid
 
-    raise invalid("BAD_AMOUNT", f"{what} must be a number from 0 to {_LARGEST:,}, not {text[:40]!r}")
+    raise invalid("BAD_AMOUNT", f"{what} must be a number from 0 to {LARGEST_AMOUNT:,}, not {text[:40]!r}")
 
 
 def call_price(model: Model, input_tokens: int, output_tokens: int) -> Decimal:

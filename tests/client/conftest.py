@@ -1,6 +1,7 @@
 import pytest
 
-from tests.support.cli import Cli, priced_config
+from planlang_client.sdk import Client
+from tests.support.cli import Cli, InProcessCli, priced_config
 from tests.support.endpoint import Endpoint
 
 
@@ -29,4 +30,10 @@ def model(_served):
 
 @pytest.fixture
 def cli(tmp_path, address):
-    return Cli(tmp_path, server=address)
+    return InProcessCli(tmp_path, server=address)
+
+
+@pytest.fixture
+def client(address):
+    with Client(address) as connected:
+        yield connected

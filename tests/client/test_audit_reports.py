@@ -9,8 +9,9 @@ import pytest
 from markdown_it import MarkdownIt
 
 from planlang_client.errors import InputError
+from planlang_client.files.repository import Repository
 from planlang_client.jobs.audit.baseline import read_baseline
-from planlang_client.jobs.audit.findings import Repository, against, audit_of
+from planlang_client.jobs.audit.findings import against, audit_of
 from planlang_client.jobs.audit.markdown import audit_markdown
 from planlang_client.jobs.audit.sarif import sarif_log
 from planlang_client.sdk import Work
@@ -126,7 +127,7 @@ def test_markdown_fits_a_comment_and_counts_the_rest(tmp_path):
 )
 def test_a_baseline_excuses_the_same_bug_wherever_it_moves_and_no_other(tmp_path, files, found, known):
     earlier = audit(tmp_path / "then", [finding()], unverified=[finding(line=1)])
-    bugs = audit(tmp_path / "now", found, files).bugs
+    bugs = audit(tmp_path / "now", found, files).findings
     marked = against(read_baseline(saved(tmp_path, earlier)), bugs, Repository(tmp_path / "now"))
     assert [bug.known for bug in marked] == known
 

@@ -8,8 +8,8 @@ import pytest
 from planlang_client.cli import main
 from planlang_client.files.grid import Grid
 from planlang_client.jobs.classify import rows as job
+from planlang_client.jobs.classify.groups import agreement, doubts
 from planlang_client.jobs.classify.labels import read_labels
-from planlang_client.jobs.classify.rendering import agreement, doubts
 from planlang_client.sdk import Table, read_table
 from tests.benchmarks import large_tables
 from tests.support import model as simulated

@@ -1,6 +1,6 @@
 """`cost`, from a plan's text to its figures."""
 
-from tests.support.cli import Cli, priced_config, write_files
+from tests.support.cli import InProcessCli, priced_config, write_files
 
 FILES = {
     "p.plan": 'phase("Ask")\nresult = ask_each(rows, "Urgent?", schema={"type": "boolean"}, batch=2)\n',
@@ -10,7 +10,7 @@ FILES = {
 
 def test_the_library_and_the_service_give_the_same_figures(cli):
     write_files(cli.folder, FILES)
-    local = Cli(cli.folder, config=priced_config("http://127.0.0.1:1/v1"))
+    local = InProcessCli(cli.folder, config=priced_config("http://127.0.0.1:1/v1"))
     record = local("cost", "p.plan", "--work", "t.csv", "--json").record
     figures = {
         "agents": {"min": 3, "max": 3},
@@ -23,13 +23,13 @@ def test_the_library_and_the_service_give_the_same_figures(cli):
 
 
 def test_without_a_configuration_it_counts_calls(tmp_path):
-    done = Cli(write_files(tmp_path, FILES))("cost", "p.plan", "--work", "t.csv", "--budget", 2)
+    done = InProcessCli(write_files(tmp_path, FILES))("cost", "p.plan", "--work", "t.csv", "--budget", 2)
     assert done.code == 0
     assert "3 to 6 100%    2 | result" in done.out
     assert "the floor of 3 calls is above the budget of 2 calls" in done.err
 
 
 def test_without_its_work_a_plan_has_no_ceiling(tmp_path):
-    done = Cli(write_files(tmp_path, FILES))("cost", "p.plan", "--json")
+    done = InProcessCli(write_files(tmp_path, FILES))("cost", "p.plan", "--json")
     assert (done.code, done.record["agents"]["max"]) == (0, None)
     assert "--work PATH" in done.err

@@ -1,7 +1,7 @@
 from planlang_client.cli.commands import doctor
 from planlang_interpreter.exec import confinement
 from planlang_interpreter.exec.launcher.orders import UNCONFINED
-from tests.support.cli import Cli, priced_config
+from tests.support.cli import InProcessCli, priced_config
 from tests.support.endpoint import error
 
 
@@ -13,7 +13,7 @@ def test_each_distinct_model_is_tried_once_and_a_faulty_one_says_why(tmp_path, e
     endpoint.answer = lambda r: (
         {"sum": 42} if r.body["model"] == "test-model" else error(404, "no such model")
     )
-    cli = Cli(
+    cli = InProcessCli(
         tmp_path, config=priced_config(endpoint.url) + '[models.judge]\nname = "gone"\nprice_per_call = 1\n'
     )
     found = cli("doctor", "--json")
@@ -24,7 +24,7 @@ def test_each_distinct_model_is_tried_once_and_a_faulty_one_says_why(tmp_path, e
 
 
 def test_offline_calls_no_model(tmp_path, endpoint):
-    found = Cli(tmp_path, config=priced_config(endpoint.url))("doctor", "--offline")
+    found = InProcessCli(tmp_path, config=priced_config(endpoint.url))("doctor", "--offline")
     assert (found.code, endpoint.requests) == (0, [])
     assert "sandbox: limits on" in found.out and "context_tokens" in found.out
     assert f"{'warning' if confinement.missing_protections() else 'ok':<8} running code: " in found.out
@@ -38,6 +38,6 @@ def test_a_machine_that_cannot_confine_code_gets_a_warning_with_the_cause(monkey
 
 
 def test_a_missing_or_faulty_configuration_is_a_finding(tmp_path):
-    missing, faulty = Cli(tmp_path)("doctor"), Cli(tmp_path, config="unti = 1")("doctor")
+    missing, faulty = InProcessCli(tmp_path)("doctor"), InProcessCli(tmp_path, config="unti = 1")("doctor")
     assert (missing.code, faulty.code) == (2, 2)
     assert "LLM_BASE_URL" in missing.out and "unti" in faulty.out

@@ -7,6 +7,7 @@ import threading
 
 import pytest
 
+from planlang_client import sdk
 from planlang_interpreter.exec.confinement import missing_protections
 from tests.faults.processes import wait_until, watched
 from tests.support.cli import Cli, priced_config, write_files
@@ -70,6 +71,7 @@ PATCH = (
 )
 
 
+@pytest.mark.slow
 @needs_confinement
 @pytest.mark.skipif(sys.platform != "linux", reason="it finds the processes through /proc")
 def test_only_a_sound_fix_is_kept_even_if_all_is_killed_mid_edit(tmp_path, endpoint):
@@ -110,6 +112,24 @@ def test_only_a_sound_fix_is_kept_even_if_all_is_killed_mid_edit(tmp_path, endpo
     asked = [json.dumps(request.body) for request in endpoint.requests]
     assert len(asked) == len(set(asked)) + 1  # The call that was in flight.
     assert {path: path.read_bytes() for path in project.rglob("*") if path.is_file()} == before
+
+
+@needs_confinement
+def test_a_repair_from_python_gives_its_patch_and_the_real_bugs(tmp_path, endpoint):
+    endpoint.answer = engineer
+    files = {name: PROJECT[name] for name in ("run", "lib.txt", "tests/stale", "tests/bug")}
+    write_files(tmp_path, {"c.toml": priced_config(endpoint.url)})
+    done = sdk.repair(
+        write_files(tmp_path / "project", files),
+        test="./run > {junit}",
+        allow_exec=True,
+        budget=50,
+        approve=True,
+        config=tmp_path / "c.toml",
+        home=tmp_path / "home",
+    )
+    assert (done.patch, done.tests) == (PATCH, {"tests/bug": "product_bug", "tests/stale": "fixed"})
+    assert [(found["file"], found["test"]) for found in done.findings] == [("lib.txt", "tests/bug")]
 
 
 def test_code_runs_only_where_the_command_and_the_server_allow_it(cli, model, tmp_path):

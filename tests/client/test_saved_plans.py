@@ -2,6 +2,7 @@ import pytest
 
 from planlang.checker import check
 from planlang.context import CheckContext
+from planlang_client.arguments import Unparsed
 from planlang_client.cli import main
 from planlang_client.errors import InputError
 from planlang_client.jobs.parameters import parameters, typed_arguments
@@ -18,7 +19,7 @@ result = [args.get("note", ""), args.get("strict", False), "anything" in args]
 
 def test_a_value_is_read_as_its_declared_type():
     given = {"batch": "5", "share": "1", "labels": '["a"]', "note": "1.10", "strict": "true", "anything": "x"}
-    assert typed_arguments(PLAN, given.items()) == {
+    assert typed_arguments(PLAN, {name: Unparsed(text) for name, text in given.items()}) == {
         "batch": 5,
         "share": 1,
         "labels": ["a"],
@@ -41,12 +42,12 @@ def test_a_value_is_read_as_its_declared_type():
 )
 def test_a_wrong_name_or_type_is_refused(name, text, said):
     with pytest.raises(InputError, match=said):
-        typed_arguments(PLAN, [(name, text)])
+        typed_arguments(PLAN, {name: Unparsed(text)})
 
 
 @pytest.mark.parametrize("plan", ["result = [args[name] for name in args]", "result = ("])
 def test_no_name_is_refused_where_the_plan_may_read_it(plan):
-    assert typed_arguments(plan, [("n", "1")]) == {"n": 1}
+    assert typed_arguments(plan, {"n": Unparsed("1")}) == {"n": 1}
 
 
 @pytest.mark.parametrize("name", saved_names())

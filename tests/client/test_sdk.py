@@ -9,12 +9,6 @@ from planlang_client import sdk
 from planlang_client.sdk import Client, InputError, NotFoundError, Order, StateError, UnavailableError, Work
 
 
-@pytest.fixture
-def client(address):
-    with Client(address) as connected:
-        yield connected
-
-
 def test_the_public_surface_is_listed_and_frozen():
     assert {name for name in vars(sdk) if not name.startswith("_")} == set(sdk.__all__)
     values = [value for value in vars(sdk).values() if dataclasses.is_dataclass(value)]

@@ -9,7 +9,7 @@ import pytest
 from planlang_client.cli.parser import parse
 from planlang_client.errors import InputError
 from planlang_client.terminal.values import plan_argument
-from tests.support.cli import Cli, priced_config, write_files
+from tests.support.cli import Cli, InProcessCli, priced_config, write_files
 
 UNUSED_URL = "http://127.0.0.1:1/v1"
 
@@ -32,7 +32,7 @@ def test_check_gives_one_object_for_each_plan(tmp_path):
     write_files(
         tmp_path, {"bad.plan": "import os\nresult = 1\n", "good.plan": "result = work\n", "src/a.py": "1"}
     )
-    done = Cli(tmp_path)("--json", "check", "bad.plan", "none.plan", "good.plan", "--work", "src")
+    done = InProcessCli(tmp_path)("--json", "check", "bad.plan", "none.plan", "good.plan", "--work", "src")
     bad, missing, good = done.records
     assert done.code == 2
     assert list(bad["diagnostics"][0]) == ["severity", "code", "line", "column", "message", "help"]
@@ -70,7 +70,7 @@ def test_a_closed_pipe_is_no_error(tmp_path):
 )
 def test_one_clear_message(tmp_path, arguments, config, said):
     write_files(tmp_path, {"p.plan": "result = 1\n"})
-    done = Cli(tmp_path, config=config)(*arguments, "--json")
+    done = InProcessCli(tmp_path, config=config)(*arguments, "--json")
     assert done.code == 2
     assert said in done.record["error"]["message"]
     assert done.err == f"error: {done.record['error']['message']}\n"

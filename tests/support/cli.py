@@ -1,12 +1,17 @@
 """Runs the real command line in child processes, with a home and a configuration of the test's own."""
 
 import contextlib
+import io
 import json
 import os
+import signal
 import subprocess
 import sys
 from dataclasses import dataclass
 from pathlib import Path
+from unittest import mock
+
+from planlang_client.cli import main
 
 _INHERITED = ("TMPDIR", "PYTHONPATH", "COVERAGE_PROCESS_START", "COVERAGE_FILE")
 
@@ -97,3 +102,23 @@ class Cli:
             process.terminate()
             stopped = self.finish(process)
         assert stopped.code == 0, stopped.err
+
+
+class InProcessCli(Cli):
+    """Calls the command line's `main` in this process, which spares a start of Python for each command."""
+
+    def __call__(self, *arguments):
+        out, err = (io.TextIOWrapper(io.BytesIO(), encoding="utf-8") for _ in range(2))
+        server = ["--server", self.server] if self.server else []
+        handler = signal.getsignal(signal.SIGTERM)
+        try:
+            with (
+                contextlib.chdir(self.folder),
+                mock.patch.dict(os.environ, self.env, clear=True),
+                contextlib.redirect_stdout(out),
+                contextlib.redirect_stderr(err),
+            ):
+                code = main([*map(str, arguments), *server])
+        finally:
+            signal.signal(signal.SIGTERM, handler)
+        return Outcome(code, *(stream.detach().getvalue().decode() for stream in (out, err)))

@@ -21,12 +21,13 @@ from planlang_client._connection import services
 from planlang_client.errors import InputError, PlanlangError
 from planlang_client.files.atomic import check_writable, replacing
 from planlang_client.files.text import path_name
+from planlang_client.jobs.orders import read_plan
 from planlang_client.reports.wording import count, money
+from planlang_client.running.submitting import LIVE_ENDPOINT
 from planlang_client.sdk import Client, Order, Settings, read_folder
 from planlang_client.terminal.exits import Exit
 from planlang_client.terminal.screen import Screen
 from planlang_client.terminal.session import Session, connect
-from planlang_client.terminal.starting import LIVE_ENDPOINT, read_plan
 
 _USUAL_RUNS = 3
 

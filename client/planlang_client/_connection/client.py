@@ -16,6 +16,7 @@ from planlang_client._connection.failures import error_of
 from planlang_client.errors import InputError, UnavailableError
 from planlang_client.files.folder import Work
 from planlang_client.files.table import Table
+from planlang_client.signatures import explained
 from planlang_proto import access
 from planlang_proto.channels import CHANNEL_OPTIONS
 from planlang_proto.dialing import tls_for, with_token
@@ -46,6 +47,7 @@ class Client:
     A server on TCP needs `token`, `token_file` or PLANLANG_TOKEN. `ca_file` vouches for its certificate.
     """
 
+    @explained
     def __init__(
         self,
         address: str | None = None,
@@ -57,6 +59,8 @@ class Client:
         ca_file: str | os.PathLike[str] | None = None,
     ) -> None:
         self._resources = contextlib.ExitStack()
+        self.home: Path | None = None
+        """That of its private services."""
         tls = None
         if address is not None:
             try:
@@ -73,7 +77,8 @@ class Client:
             private = services.interpreter(
                 config=Path(config) if config else None, home=Path(home) if home else None
             )
-            address = self._resources.enter_context(private).address
+            service = self._resources.enter_context(private)
+            address, self.home = service.address, service.log.parent
         self._address = address
         channel = (
             grpc.secure_channel(address, tls, CHANNEL_OPTIONS)
@@ -92,6 +97,7 @@ class Client:
     def close(self) -> None:
         self._resources.close()
 
+    @explained
     def describe(
         self, work_kind: Literal["files", "table"] | None = None, *, try_sandbox: bool = False
     ) -> types.Description:
@@ -103,6 +109,7 @@ class Client:
                 )
             )
 
+    @explained
     def put_work(self, work: Work | Table) -> str:
         """Stores a work, and returns its id. The same content gives the same id."""
         message = wire.work_message(work)
@@ -112,6 +119,7 @@ class Client:
             parts = (rpc.UploadWorkRequest(part=part) for part in work_parts(message))
             return self._stub.UploadWork(parts).work_id
 
+    @explained
     def scout(self, work_id: str, budget: Decimal | int | None = None) -> str:
         """The fact sheet: what a lead needs to know of the work, without reading it."""
         with self._errors():
@@ -119,11 +127,13 @@ class Client:
                 rpc.ScoutRequest(work_id=work_id, budget=wire.amount_field(budget))
             ).fact_sheet
 
+    @explained
     def put_measurement(self, role: str, text: str) -> None:
         """Adds to the fact sheet what that alias's model was measured to do. Empty text withdraws it."""
         with self._errors():
             self._stub.PutMeasurement(rpc.PutMeasurementRequest(role=role, text=text))
 
+    @explained
     def check(self, order: types.Order, *, work_known: bool = True, args_known: bool = True) -> types.Checked:
         """The diagnostics, floor and ceiling of the order's plan. Nothing runs."""
         request = rpc.CheckRequest(
@@ -132,11 +142,13 @@ class Client:
         with self._errors():
             return wire.checked(self._stub.Check(request))
 
+    @explained
     def estimate(self, order: types.Order) -> types.DryRun:
         """Checks and rehearses the order's plan, for free. No run is created."""
         with self._errors():
             return wire.dry_run(self._stub.Estimate(rpc.EstimateRequest(order=wire.order_message(order))))
 
+    @explained
     def write_plan(self, order: types.Order, *, idempotency_key: str | None = None) -> types.Run:
         """Has the lead write a plan for the order's job. The run is held, with the plan in its quote."""
         request = rpc.WritePlanRequest(
@@ -144,6 +156,7 @@ class Client:
         )
         return wire.run(self._retrying(lambda: self._stub.WritePlan(request)).run)
 
+    @explained
     def submit(
         self,
         order: types.Order,
@@ -164,6 +177,7 @@ class Client:
         )
         return wire.run(self._retrying(lambda: self._stub.Submit(request)).run)
 
+    @explained
     def approve(self, run_id: str, *, allow: Decimal | int | None = None) -> types.Run:
         """Starts a held run, which may spend `allow` in all, by default its budget."""
         with self._errors():
@@ -171,16 +185,19 @@ class Client:
                 self._stub.Approve(rpc.ApproveRequest(run_id=run_id, allow=wire.amount_field(allow))).run
             )
 
+    @explained
     def refuse(self, run_id: str) -> types.Run:
         """Ends a held run for good."""
         with self._errors():
             return wire.run(self._stub.Refuse(rpc.RefuseRequest(run_id=run_id)).run)
 
+    @explained
     def cancel(self, run_id: str) -> types.Run:
         """Stops a run. No request goes out after this returns."""
         with self._errors():
             return wire.run(self._stub.Cancel(rpc.CancelRequest(run_id=run_id)).run)
 
+    @explained
     def resume(
         self,
         run_id: str,
@@ -199,6 +216,7 @@ class Client:
         with self._errors():
             return wire.run(self._stub.Resume(request).run)
 
+    @explained
     def watch(self, run_id: str, *, after: int = 0, past_only: bool = False) -> Iterator[types.Event]:
         """The run's events after that sequence number, until it stops running or, with `past_only`, so far.
 
@@ -230,16 +248,19 @@ class Client:
             finally:
                 stream.cancel()
 
+    @explained
     def wait(self, run_id: str) -> types.Run:
         """The run, once it has stopped running: it may be held or paused."""
         for _ in self.watch(run_id):
             pass
         return self.get_run(run_id)
 
+    @explained
     def get_run(self, run_id: str) -> types.Run:
         with self._errors():
             return wire.run(self._stub.GetRun(rpc.GetRunRequest(run_id=run_id)).run)
 
+    @explained
     def list_runs(self) -> Iterator[types.Run]:
         """All runs, newest first, without their plans."""
         token = ""
@@ -250,27 +271,32 @@ class Client:
             if not (token := page.next_page_token):
                 return
 
+    @explained
     def list_workers(self, run_id: str) -> list[types.Worker]:
         """A run's workers, in the order that they started."""
         with self._errors():
             pages = self._stub.ListWorkers(rpc.ListWorkersRequest(run_id=run_id))
             return [wire.worker(worker) for page in pages for worker in page.workers]
 
+    @explained
     def get_thread(self, run_id: str, worker_id: str) -> types.Thread:
         """One worker's conversation."""
         (thread,) = self._threads(rpc.GetThreadRequest(run_id=run_id, worker_id=worker_id))
         return thread
 
+    @explained
     def list_threads(self, run_id: str) -> Iterator[types.Thread]:
         """Every worker's conversation, in the order that they started."""
         return self._threads(rpc.GetThreadRequest(run_id=run_id, all_workers=True))
 
+    @explained
     def get_result(self, run_id: str) -> types.Result:
         """A run's result and record, or what exists so far. It calls no model."""
         with self._errors():
             parts = self._stub.GetResult(rpc.GetResultRequest(run_id=run_id))
             return wire.result("".join(part.json_chunk for part in parts))
 
+    @explained
     def get_excerpts(self, work_id: str, ranges: Iterable[tuple[str, int, int]]) -> list[types.Excerpt]:
         """For each path, first line and last line, those lines of the stored work."""
         request = rpc.GetExcerptsRequest(
@@ -281,16 +307,19 @@ class Client:
             excerpts = self._stub.GetExcerpts(request).excerpts
         return [types.Excerpt(first=excerpt.first, lines=tuple(excerpt.lines)) for excerpt in excerpts]
 
+    @explained
     def ledger_stats(self) -> types.LedgerStats:
         with self._errors():
             return wire.ledger_stats(self._stub.GetLedgerStats(rpc.GetLedgerStatsRequest()).stats)
 
+    @explained
     def export_ledger(self, run_id: str | None = None) -> Iterator[bytes]:
         """The chunks of a recording: all answers, or those that one run used."""
         with self._errors():
             for part in self._stub.ExportLedger(rpc.ExportLedgerRequest(run_id=run_id or "")):
                 yield part.chunk
 
+    @explained
     def import_ledger(self, recording: bytes) -> types.Imported:
         """Adds a recording's answers to the ledger: all of them, or none if it is damaged."""
         starts = range(0, len(recording), _ONE_MESSAGE_BYTES)
@@ -299,6 +328,7 @@ class Client:
             imported = self._stub.ImportLedger(parts).imported
         return types.Imported(added=imported.added, already_held=imported.already_held)
 
+    @explained
     def prune_ledger(self, older_than_days: int, *, dry_run: bool = False) -> types.Pruned:
         """Removes old finished runs, and the old answers and works that no other run uses."""
         request = rpc.PruneLedgerRequest(older_than_days=older_than_days, dry_run=dry_run)

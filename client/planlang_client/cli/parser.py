@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from typing import Any, NoReturn
 
 from planlang_client.cli.options import bench, history, ledger, plans, runs, services
-from planlang_client.cli.outputs import check_outputs
 from planlang_client.errors import InputError
+from planlang_client.files.outputs import check_outputs
 from planlang_client.jobs.audit import options as audit
 from planlang_client.jobs.classify import options as classify
 from planlang_client.jobs.do import options as do
@@ -43,7 +43,7 @@ def parse(arguments: Sequence[str]) -> argparse.Namespace:
     if options.handler is None:
         parser.print_help()
         parser.exit(2)
-    check_outputs(options)
+    check_outputs(vars(options))
     return options
 
 

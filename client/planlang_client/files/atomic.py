@@ -22,6 +22,11 @@ def replacing(path: Path, mode: int = 0o666) -> Iterator[BinaryIO]:
         draft.replace(path.resolve())
 
 
+def write_text(path: Path, text: str) -> None:
+    with replacing(path) as file:
+        file.write(text.encode(errors="replace"))
+
+
 def check_writable(path: Path) -> None:
     """For use before anything is spent on what the file is to hold."""
     with _draft(path, 0o600):

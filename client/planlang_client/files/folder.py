@@ -15,6 +15,7 @@ from planlang_client.files import skipping
 from planlang_client.files.ignore import IgnoreRules
 from planlang_client.files.originals import original_of
 from planlang_client.files.text import MAX_FILE_BYTES, decode, path_name, unreadable
+from planlang_client.signatures import explained
 
 
 @dataclass(frozen=True)
@@ -37,6 +38,7 @@ class Skip(Exception):
         self.data = None if skipping.is_private(reason) else data
 
 
+@explained
 def read_folder(path: str | os.PathLike[str], *, runnable: bool = False) -> Work:
     """The text files of a folder, or one file, less what is ignored, binary, generated or secret-looking.
 

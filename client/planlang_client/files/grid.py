@@ -38,7 +38,14 @@ class Grid:
 
 def cell_text(value: Any) -> str:
     """A JSON value as a cell that holds only text."""
-    return "" if value is None else value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+    return "" if value is None else value if isinstance(value, str) else _json(value)
+
+
+def _json(value: Any) -> str:
+    """A program's own rows may also hold dates, decimals and the like."""
+    if not isinstance(value, bool | int | float | list | tuple | dict):
+        return str(value)
+    return json.dumps(value, ensure_ascii=False, default=str)
 
 
 class BadLine(Exception):

@@ -12,6 +12,7 @@ from planlang_client.files.delimited import read_delimited
 from planlang_client.files.grid import BadLine, Grid
 from planlang_client.files.json_lines import read_json_lines
 from planlang_client.files.text import read_bytes, text_of
+from planlang_client.signatures import explained
 
 MAX_TABLE_BYTES = 200_000_000
 _TEXT_READERS: dict[str, Callable[[str], Grid]] = {
@@ -33,10 +34,19 @@ class Table:
     """Why a line that holds something, such as "line 1", is no row."""
 
 
+def table_of(rows: Sequence[Mapping[str, Any]]) -> Table:
+    """A key that a row lacks is None in it."""
+    columns = list(dict.fromkeys(column for row in rows for column in row))
+    if not columns:
+        raise InputError("BAD_TABLE", "a table needs columns: for one without rows, give Table(columns, [])")
+    return Table(columns, [[row.get(column) for column in columns] for row in rows])
+
+
 def is_table(path: Path) -> bool:
     return path.suffix.lower() in _SUFFIXES and not path.is_dir()
 
 
+@explained
 def read_table(path: str | os.PathLike[str]) -> Table:
     """A .csv, .tsv, .jsonl or .xlsx file. Only in JSON Lines are cells anything but text."""
     grid = read_grid(Path(path))

@@ -56,7 +56,7 @@ def _paired(kept: Sequence[Any], rows: Rows) -> Iterable[tuple[Any, Sequence[Any
 
 def _write_json_lines(file: BinaryIO, own: Grid, columns: Sequence[str], rows: Rows) -> None:
     def line(names: Sequence[str], row: Sequence[Any]) -> str:
-        return json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False)
+        return json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False, default=str)
 
     # The user's own lines keep their numbers as typed, and lack the keys that they lacked.
     for kept, row in _paired(own.lines or [line(own.columns, row) for row in own.rows], rows):

@@ -6,11 +6,12 @@ Its type is that of a literal default, or of an annotation: `passes: int = args.
 import ast
 import contextlib
 import difflib
-import json
-from collections.abc import Iterable, Mapping
+import reprlib
+from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from planlang_client.arguments import Unparsed, json_or_text
 from planlang_client.errors import InputError
 
 _WANTED = {
@@ -50,15 +51,15 @@ def parameters(plan: str) -> Parameters:
     return Parameters(types, complete=not uses)
 
 
-def typed_arguments(plan: str, given: Iterable[tuple[str, str]]) -> dict[str, Any]:
-    """The values of `--arg NAME=VALUE`, each read as the type that the plan declares."""
-    if not (texts := dict(given)):
+def typed_arguments(plan: str, given: Mapping[str, Any]) -> dict[str, Any]:
+    """The values, each of the type that the plan declares. `Unparsed` text is read as that type."""
+    if not given:
         return {}
     declared = parameters(plan)
-    for name in texts:
+    for name in given:
         if declared.complete and name not in declared.types:
             raise _unknown(name, list(declared.types))
-    return {name: _value(name, text, declared.types.get(name)) for name, text in texts.items()}
+    return {name: _value(name, value, declared.types.get(name)) for name, value in given.items()}
 
 
 def _is_args(node: ast.AST) -> bool:
@@ -91,18 +92,15 @@ def _literal(default: ast.expr | None) -> str | None:
     return None
 
 
-def _value(name: str, text: str, wanted: str | None) -> Any:
-    try:
-        value = json.loads(text)
-        json.dumps(value, allow_nan=False)  # Python also reads NaN and Infinity, which aren't JSON.
-    except (ValueError, RecursionError):
-        value = text
-    found = type(value).__name__
+def _value(name: str, given: Any, wanted: str | None) -> Any:
+    value = json_or_text(given.text) if isinstance(given, Unparsed) else given
+    found = "list" if isinstance(value, tuple) else type(value).__name__
     if wanted in (None, found) or (wanted, found) == ("float", "int"):
         return value
-    if wanted == "str":
-        return text
-    raise InputError("BAD_ARGUMENT", f"--arg {name} must be {_WANTED[str(wanted)]}, not {text[:60]!r}")
+    if wanted == "str" and isinstance(given, Unparsed):
+        return given.text
+    shown = repr(given.text[:60]) if isinstance(given, Unparsed) else reprlib.repr(given)
+    raise InputError("BAD_ARGUMENT", f"--arg {name} must be {_WANTED[str(wanted)]}, not {shown}")
 
 
 def _unknown(name: str, known: list[str]) -> InputError:

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from planlang_client._connection.types import Event, Run, Worker
-from planlang_client.reports.lines import line, table
+from planlang_client.reports.lines import Piece, line, table
 from planlang_client.reports.quote import quote_lines
 from planlang_client.reports.wording import count, duration, money
 
@@ -26,6 +26,7 @@ class Progress:
         self._journal = 1
         self._workers: dict[str, Worker] = {}
         self._phases: dict[str, Counter[str]] = {}
+        self._expected: dict[str, int] = {}
         self._failures = 0
         self._quoted = False
         self._started = self._counted = time.monotonic()
@@ -39,7 +40,8 @@ class Progress:
             if event.status.journal > self._journal:
                 self._journal, self._workers, self._phases, self._failures = event.status.journal, {}, {}, 0
         elif event.quote:
-            self._quoted = True
+            self._quoted, estimate = True, event.quote.estimate
+            self._expected = {phase.title: phase.agents for phase in (estimate.phases if estimate else ())}
             return list(quote_lines(event.quote, self._run.budget, self._run.unit, self._plan_path))
         elif event.log is not None:
             return [line(("  " + event.log, "dim"))]
@@ -53,16 +55,31 @@ class Progress:
         """Called from the thread that redraws the screen, so it reads copies."""
         rows = []
         for title, counts in list(self._phases.items())[-_PHASES_SHOWN:]:
-            open_, failed = counts["started"], counts["failed"]
-            done = counts["answered"] + failed
-            filled = _BAR_WIDTH * done // max(done + open_, 1)
-            bar = ("━" * filled + "╌" * (_BAR_WIDTH - filled), "cyan" if open_ else "green")
-            rows.append((title[:30] or "-", bar, f"{done:,} of {done + open_:,}", (f"{failed or ''}", "red")))
+            rows.append((title[:30] or "-", *self._bar(title), (f"{counts['failed'] or ''}", "red")))
         doing = "Running" if self._quoted else "Preparing the plan"
         clock = duration(time.monotonic() - self._started)
         footer = line((doing, "cyan"), f"  {self._money()}  ", (clock, "dim"))
         header = ("phase", "", "workers done", "failed" if self._failures else "")
         return Text("\n").join([*(table(header, rows, indent=2) if rows else ()), footer])
+
+    def bar(self) -> Text:
+        """The latest phase in one line, for where only that can be redrawn."""
+        if not self._phases:
+            return line("Running" if self._quoted else "Preparing the plan")
+        title = next(reversed(self._phases))
+        bar, done = self._bar(title)
+        failed = f", {self._failures:,} failed" if self._failures else ""
+        return line(f"{title[:30]}  " * bool(title), bar, f"  {done} workers done{failed}, {self._money()}")
+
+    def _bar(self, title: str) -> tuple[Piece, str]:
+        counts = self._phases[title]
+        open_, done = counts["started"], counts["answered"] + counts["failed"]
+        # Workers start a few hundred at a time, so while more are coming, the estimate says how many.
+        total = max(done + open_, self._expected.get(title, 0) if open_ else 0)
+        filled = _BAR_WIDTH * done // max(total, 1)
+        about = "about " * (total > done + open_)
+        bar = "━" * filled + "╌" * (_BAR_WIDTH - filled)
+        return (bar, "cyan" if open_ else "green"), f"{done:,} of {about}{total:,}"
 
     def _add_worker(self, worker: Worker) -> Iterator[Text]:
         if worker.id == "lead":

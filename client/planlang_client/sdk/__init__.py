@@ -36,11 +36,25 @@ from planlang_client._connection.types import (
 from planlang_client.errors import InputError, NotFoundError, PlanlangError, StateError, UnavailableError
 from planlang_client.files.folder import Work, read_folder
 from planlang_client.files.table import Table, read_table
+from planlang_client.jobs.audit.changes import Changes
+from planlang_client.jobs.audit.result import Audit, Finding
+from planlang_client.jobs.classify.groups import Agreement
+from planlang_client.jobs.classify.result import Classification
+from planlang_client.jobs.repair.result import Repair
+from planlang_client.jobs.review.result import Cell, Review
+from planlang_client.running.job import JobResult
+from planlang_client.sdk._jobs import audit, classify, do, repair, review
+from planlang_client.sdk._running import IncompleteWarning, RunOptions, UnfinishedError
 
 __all__ = [
     "Activity",
+    "Agreement",
+    "Audit",
     "Bounds",
+    "Cell",
+    "Changes",
     "Checked",
+    "Classification",
     "Client",
     "Cost",
     "Description",
@@ -49,8 +63,11 @@ __all__ = [
     "Estimate",
     "Event",
     "Excerpt",
+    "Finding",
     "Imported",
+    "IncompleteWarning",
     "InputError",
+    "JobResult",
     "LedgerStats",
     "Message",
     "Model",
@@ -63,8 +80,11 @@ __all__ = [
     "Pruned",
     "Quote",
     "Range",
+    "Repair",
     "Result",
+    "Review",
     "Run",
+    "RunOptions",
     "Settings",
     "StateError",
     "Status",
@@ -74,10 +94,16 @@ __all__ = [
     "ToolCall",
     "Turn",
     "UnavailableError",
+    "UnfinishedError",
     "Usage",
     "Word",
     "Work",
     "Worker",
+    "audit",
+    "classify",
+    "do",
     "read_folder",
     "read_table",
+    "repair",
+    "review",
 ]

@@ -1,9 +1,8 @@
 """Stays with a run: shows its progress, asks the person when it needs one, and cancels it on Ctrl-C."""
 
 import contextlib
-import signal
 from argparse import ArgumentTypeError
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable
 from decimal import Decimal
 
 from planlang_client._connection.types import Event, Run
@@ -13,8 +12,9 @@ from planlang_client.reports.progress import Progress
 from planlang_client.reports.records import run_record
 from planlang_client.reports.runs import ENDED
 from planlang_client.reports.wording import money
+from planlang_client.running import submitting
 from planlang_client.terminal import values
-from planlang_client.terminal.exits import BY_STATUS, Exit
+from planlang_client.terminal.exits import Exit
 from planlang_client.terminal.outcome import conclude, tell_status, wants_allowance
 from planlang_client.terminal.session import Session
 
@@ -26,12 +26,12 @@ def drive(
     detach: bool = False,
     past: Iterable[Event] = (),
     plan_path: str = "plan",
-    finish: Callable[[Session, Run], None] = conclude,
+    finish: Callable[[Session, Run], Exit] = conclude,
 ) -> Exit:
     """Owns the run that `start` sets going. `past` are its events from before this command."""
     run = None
     try:
-        with _interrupts_deferred():
+        with submitting.interrupts_deferred():
             run = start()
         if detach:
             return _leave(session, run)
@@ -50,27 +50,25 @@ def drive(
             raise
         return lost(session, run.id)
     try:
-        finish(session, run)
+        return finish(session, run)
     except UnavailableError:
         return lost(session, run.id)
     except KeyboardInterrupt:
         return _abandon(session, run.id, f"interrupted. Run {run.id} is saved. To see it:", "result")
-    return BY_STATUS[run.status]
 
 
 def follow(
     session: Session, run_id: str, progress: Progress, on_event: Callable[[Event], None] | None = None
 ) -> Run:
     """Shows the run until it stops."""
+
+    def show(event: Event) -> None:
+        session.screen.tell(progress.add(event))
+        if on_event:
+            on_event(event)
+
     with session.screen.live(progress.view):
-        while True:
-            for event in session.client.watch(run_id, after=progress.sequence):
-                session.screen.tell(progress.add(event))
-                if on_event:
-                    on_event(event)
-            # Somebody else may have resumed it in the meantime.
-            if (run := session.client.get_run(run_id)).status != "running":
-                return run
+        return submitting.follow(session.client, run_id, show, progress.sequence)
 
 
 def lost(session: Session, run_id: str) -> Exit:
@@ -154,24 +152,3 @@ def _answer(session: Session, question: str, budget: Decimal) -> Decimal | str:
             return "no" if answer else "later"
         with contextlib.suppress(ArgumentTypeError):
             return values.amount(answer)
-
-
-@contextlib.contextmanager
-def _interrupts_deferred() -> Iterator[None]:
-    """A run can be cancelled only once its id is known. A second interrupt doesn't wait."""
-    interrupted = False
-
-    def note(*_: object) -> None:
-        nonlocal interrupted
-        if interrupted:
-            raise KeyboardInterrupt
-        interrupted = True
-
-    before = {number: signal.signal(number, note) for number in (signal.SIGINT, signal.SIGTERM)}
-    try:
-        yield
-    finally:
-        for number, handler in before.items():
-            signal.signal(number, handler)
-    if interrupted:
-        raise KeyboardInterrupt

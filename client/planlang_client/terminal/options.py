@@ -3,6 +3,7 @@
 import argparse
 from typing import Any
 
+from planlang_client.arguments import Unparsed
 from planlang_client.terminal import values
 
 
@@ -48,7 +49,7 @@ def plan_options(command: argparse.ArgumentParser) -> None:
 
 
 def job_options(command: argparse.ArgumentParser) -> None:
-    """For a command that runs the saved plan of its own name. `starting.job_order` reads them."""
+    """For a command that runs the saved plan of its own name."""
     command.add_argument(
         "--plan", type=values.path, metavar="FILE", help="run this changed copy of the saved plan"
     )
@@ -66,9 +67,9 @@ def job_argument_option(command: argparse.ArgumentParser) -> None:
     )
 
 
-def _named_text(text: str) -> tuple[str, str]:
+def _named_text(text: str) -> tuple[str, Unparsed]:
     name, _ = values.plan_argument(text)
-    return name, text.partition("=")[2]
+    return name, Unparsed(text.partition("=")[2])
 
 
 def dry_run_option(command: argparse.ArgumentParser) -> None:

@@ -8,20 +8,23 @@ from planlang_client.reports.patch import patch_lines
 from planlang_client.reports.records import run_record
 from planlang_client.reports.result import Place, places, result_lines
 from planlang_client.reports.runs import ENDED, status_lines
+from planlang_client.terminal.exits import BY_STATUS, Exit
 from planlang_client.terminal.session import Session
 
 _LINES_AROUND = 2
 _SPENDING_CAP = "limits.max_spend"
 
 
-def conclude(session: Session, run: Run) -> None:
+def conclude(session: Session, run: Run, result: Result | None = None) -> Exit:
     """Ends the following of a run. The raw answers of an unfinished one would bury what to do next."""
-    result = print_result(session, run) if run.status in ENDED or session.screen.as_json else None
+    if run.status in ENDED or session.screen.as_json:
+        result = result or session.client.get_result(run.id)
+        print_result(session, run, result)
     tell_status(session, run, result)
+    return BY_STATUS[run.status]
 
 
-def print_result(session: Session, run: Run) -> Result:
-    result = session.client.get_result(run.id)
+def print_result(session: Session, run: Run, result: Result) -> None:
     if session.screen.as_json:
         session.screen.record(run_record(run, result))
     elif run.order.test_command or result.patch:
@@ -30,7 +33,6 @@ def print_result(session: Session, run: Run) -> Result:
         session.screen.tell([*result_lines(result, excerpts_for(session, run, result)), *patch_lines(result)])
     elif run.status in ENDED or result.answers or result.failures:
         session.screen.lines(result_lines(result, excerpts_for(session, run, result)))
-    return result
 
 
 def tell_status(session: Session, run: Run, result: Result | None = None) -> None:

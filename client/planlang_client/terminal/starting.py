@@ -3,25 +3,22 @@
 import contextlib
 from argparse import Namespace
 from collections.abc import Callable, Iterator
-from dataclasses import replace
 from pathlib import Path
 
-from planlang_client._connection import services
-from planlang_client._connection.types import Order, Run
-from planlang_client.errors import InputError, PlanlangError, UnavailableError
-from planlang_client.files.folder import Work
-from planlang_client.files.table import Table
-from planlang_client.files.text import path_name, read_text, unreadable
+from planlang_client._connection.types import Order, Result, Run, Status
+from planlang_client.errors import PlanlangError, UnavailableError
+from planlang_client.files.text import path_name
 from planlang_client.reports.lines import line
-from planlang_client.reports.quote import quote_lines, work_lines
+from planlang_client.reports.quote import quote_lines
 from planlang_client.reports.records import dry_run_record
+from planlang_client.running import submitting
+from planlang_client.running.job import Job, T
 from planlang_client.terminal.exits import Exit
 from planlang_client.terminal.following import drive
 from planlang_client.terminal.outcome import conclude
 from planlang_client.terminal.screen import Screen
 from planlang_client.terminal.session import Session, connect
 
-LIVE_ENDPOINT = "  export LLM_BASE_URL=https://HOST/v1 LLM_API_KEY=KEY LLM_MODEL=NAME"
 _VERDICTS = {
     "running": "would start at once",
     "held": "would wait for approval",
@@ -29,69 +26,53 @@ _VERDICTS = {
 }
 
 
-def with_exec(order: Order, options: Namespace) -> Order:
-    """`order` with what the options say about running code."""
-    return replace(
-        order,
-        allow_exec=options.allow_exec,
-        allow_unconfined=options.allow_unconfined,
-        test_command=getattr(options, "test", None) or "",
-    )
-
-
-def read_plan(path: Path) -> str:
-    plan = read_text(path)
-    # To the service, an order without a plan asks the lead for one.
-    return plan or "\n"
-
-
 def start(
     options: Namespace,
     screen: Screen,
-    order: Order,
-    plan_path: str,
-    read: Callable[[Path], Work | Table],
-    *,
-    dry_run: bool = False,
-    finish: Callable[[Session, Run], None] = conclude,
-    output: Path | None = None,
+    job: Job[T],
+    show: Callable[[Session, T], Exit] | None = None,
+    otherwise: Callable[[Session, Run, Result], Exit] = conclude,
 ) -> Exit:
-    """`finish` gets the run once it has stopped. It writes `output`, if the plan has reached its end."""
-    # Reading a large folder takes a while, so the quick refusals come first.
-    if options.work:
-        try:
-            options.work.stat()
-        except OSError as error:
-            raise unreadable(options.work, error) from None
-    if not options.server and (missing := services.read_config(options.config).missing):
-        advice = f"Any OpenAI-compatible endpoint serves, and `planlang demo` needs none.\n{LIVE_ENDPOINT}"
-        raise InputError("NO_MODEL", f"{missing}.\n{advice}")
+    """`show` gets the job's result. Without the one or the other, `otherwise` gets the stopped run."""
+    status: Status | None = None
+
+    def finish(session: Session, run: Run) -> Exit:
+        nonlocal status
+        status, result = run.status, session.client.get_result(run.id)
+        done = job.finish(run, result)
+        return show(session, done) if show and done is not None else otherwise(session, run, result)
+
+    dry_run = getattr(options, "dry_run", False)
+    if dry_run:
+        submitting.check_can_estimate(job)
+    screen.tell(job.notices)
+    if not options.server:
+        submitting.check_model_is_configured(options.config)
     with connect(options, screen, spends=True) as session, _before_a_run(session):
         client = session.client
-        if options.server and not client.describe().settings.models:
-            raise InputError(
-                "NO_MODEL", f"the services at {options.server} were started without a model endpoint"
-            )
-        order = replace(
-            order,
-            work_id=upload(session, read(options.work), path_name(options.work)) if options.work else "",
+        if options.server:
+            submitting.check_model_is_served(client, f"the services at {options.server}")
+        order = submitting.upload(
+            client,
+            job,
+            screen.tell,
             budget=options.budget,
             replicate=options.replicate,
             replay=options.replay,
         )
         if dry_run:
-            return _dry_run(session, order, plan_path)
+            return _dry_run(session, order, job.plan_name)
         # A plan with errors is refused within moments, which is worth staying for.
         detach = options.detach and (not order.plan or client.check(order).ok)
         outcome = drive(
             session,
             lambda: client.submit(order, approve=options.yes, allow=options.allow),
             detach=detach,
-            plan_path=plan_path,
+            plan_path=job.plan_name,
             finish=finish,
         )
-    if output and (detach or outcome not in (Exit.DONE, Exit.REJECTED)):
-        screen.tell([_how_to_get(output, ended=outcome == Exit.PARTIAL)])
+    if job.output and status not in ("completed", "refused"):
+        screen.tell([_how_to_get(job.output, ended=status == "partial")])
     return outcome
 
 
@@ -115,11 +96,6 @@ def _before_a_run(session: Session) -> Iterator[None]:
         raise PlanlangError(
             "SERVICE_LOST", f"the services stopped before the run began (their logs are in {logs}). {advice}"
         ) from None
-
-
-def upload(session: Session, work: Work | Table, name: str) -> str:
-    session.screen.tell(work_lines(work, name))
-    return session.client.put_work(work)
 
 
 def _dry_run(session: Session, order: Order, plan_path: str) -> Exit:

@@ -1,11 +1,12 @@
 """Reads the values of options. Each function raises `ArgumentTypeError` with what to write instead."""
 
-import json
 from argparse import ArgumentTypeError
 from collections.abc import Callable
 from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any
+
+from planlang_client.arguments import json_or_text
 
 _LARGEST_AMOUNT = 10**12
 _LARGEST_COUNT = 2**31 - 1
@@ -64,9 +65,4 @@ def plan_argument(text: str) -> tuple[str, Any]:
     key, equals, value = text.partition("=")
     if not (key and equals):
         raise ArgumentTypeError(f"write NAME=VALUE, not {text!r}")
-    try:
-        parsed = json.loads(value)
-        json.dumps(parsed, allow_nan=False)  # Python also reads NaN and Infinity, which aren't JSON.
-    except (ValueError, RecursionError):
-        return key, value
-    return key, parsed
+    return key, json_or_text(value)

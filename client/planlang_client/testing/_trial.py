@@ -1,6 +1,5 @@
 """Running one plan for a test."""
 
-import asyncio
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -13,10 +12,12 @@ from planlang_client._connection import services, wire
 from planlang_client._connection.types import Diagnostic, Order, Result, Worker
 from planlang_client.errors import InputError, PlanlangError
 from planlang_client.files.folder import Work
-from planlang_client.files.table import Table
+from planlang_client.files.table import Table, table_of
 from planlang_client.files.text import read_text
 from planlang_client.files.work import read_work
 from planlang_client.reports.diagnostics import diagnostic_lines
+from planlang_client.signatures import explained
+from planlang_client.testing._loop import run_to_end
 from planlang_client.testing._script import Answers, Question, Script
 from planlang_interpreter.scripted.play import play
 from planlang_proto.errors import ServiceError
@@ -51,6 +52,7 @@ class Trial:
         return self.result.value
 
 
+@explained
 def run_plan(
     plan: str | os.PathLike[str],
     answers: Answers | None = None,
@@ -79,7 +81,7 @@ def run_plan(
     material = None if work is None else wire.work_message(_work(work, runnable=allow_exec))
     script = Script({} if answers is None else answers)
     try:
-        played = asyncio.run(play(wire.order_message(order), settings, material, script))
+        played = run_to_end(play(wire.order_message(order), settings, material, script))
     except ServiceError as error:
         raise InputError(error.reason, error.message) from None
 
@@ -108,7 +110,4 @@ def _work(work: Material, runnable: bool) -> Work | Table:
         return read_work(Path(work), runnable=runnable)
     if isinstance(work, Mapping):
         return Work(work)
-    columns = list(dict.fromkeys(column for row in work for column in row))
-    if not columns:
-        raise InputError("BAD_TABLE", "a table needs columns: for one without rows, give Table(columns, [])")
-    return Table(columns, [[row.get(column) for column in columns] for row in work])
+    return table_of(work)

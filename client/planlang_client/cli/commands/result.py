@@ -14,5 +14,7 @@ from planlang_client.terminal.session import connect
 def result(options: Namespace, screen: Screen) -> Exit:
     with connect(options, screen, spends=False) as session:
         run = session.client.get_run(options.run)
-        tell_status(session, run, print_result(session, run))
+        outcome = session.client.get_result(run.id)
+        print_result(session, run, outcome)
+        tell_status(session, run, outcome)
     return BY_STATUS[run.status]

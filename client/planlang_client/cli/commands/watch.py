@@ -6,7 +6,7 @@ from planlang_client._connection.types import Event
 from planlang_client.errors import UnavailableError
 from planlang_client.reports.progress import Progress
 from planlang_client.reports.records import event_record
-from planlang_client.terminal.exits import BY_STATUS, Exit
+from planlang_client.terminal.exits import Exit
 from planlang_client.terminal.following import follow, lost
 from planlang_client.terminal.outcome import (
     conclude,
@@ -31,5 +31,4 @@ def watch(options: Namespace, screen: Screen) -> Exit:
             return Exit.DONE
         except UnavailableError:
             return lost(session, run.id)
-        conclude(session, run)
-    return BY_STATUS[run.status]
+        return conclude(session, run)

@@ -1,94 +1,75 @@
-"""`audit` and `demo`."""
+"""`audit`."""
 
-import tempfile
 from argparse import Namespace
-from dataclasses import replace
-from pathlib import Path
 
 from planlang_client._connection import services
-from planlang_client._connection.client import Client
-from planlang_client._connection.types import Order, Run
 from planlang_client.errors import InputError
-from planlang_client.files.folder import read_folder
 from planlang_client.files.text import path_name
-from planlang_client.jobs.audit.demo import Demo
-from planlang_client.jobs.audit.job import audit_order
-from planlang_client.jobs.audit.outcome import Auditing
-from planlang_client.jobs.parameters import typed_arguments
-from planlang_client.jobs.saved import saved_plan
-from planlang_client.reports.lines import line
-from planlang_client.reports.runs import status_lines
-from planlang_client.terminal.exits import Exit
-from planlang_client.terminal.following import drive
-from planlang_client.terminal.outcome import print_result
+from planlang_client.jobs.audit.job import audit_job
+from planlang_client.jobs.audit.rendering import audit_record, verdict_lines
+from planlang_client.jobs.audit.result import Audit
+from planlang_client.reports.records import run_record
+from planlang_client.reports.runs import ENDED
+from planlang_client.terminal.exits import BY_STATUS, Exit
+from planlang_client.terminal.outcome import print_result, tell_status
 from planlang_client.terminal.screen import Screen
 from planlang_client.terminal.session import Session
-from planlang_client.terminal.starting import LIVE_ENDPOINT, read_plan, start, upload, with_exec
+from planlang_client.terminal.starting import start
+
+_NO_RUN = {"run_id": None, "status": "completed", "agents": 0, "calls": 0, "cached": 0, "spent": 0}
 
 
 def audit(options: Namespace, screen: Screen) -> Exit:
-    order, plan_path = _order(options)
-    auditing = Auditing(options, screen)
-    if options.since and not auditing.work.files:
-        return auditing.finish_without_a_run()
-    outcome = start(
-        options,
-        screen,
-        with_exec(order, options),
-        plan_path,
-        lambda _: auditing.work,
-        dry_run=options.dry_run,
-        finish=auditing.finish,
-        output=options.sarif or options.markdown,
+    if options.detach and _for_ci(options):
+        raise InputError("BAD_USAGE", "--detach can't go with --sarif, --markdown, --baseline or --fail-on")
+    job = audit_job(
+        options.work,
+        plan=options.plan,
+        args=dict(options.arg),
+        replan=options.replan,
+        since=options.since,
+        baseline=options.baseline,
+        fail_on=options.fail_on,
+        sarif=options.sarif,
+        markdown=options.markdown,
+        allow_exec=options.allow_exec,
+        allow_unconfined=options.allow_unconfined,
+        home=None if options.server else services.users_home(),
     )
-    return auditing.exit(outcome)
+    if not job.without_a_run:
+        return start(options, screen, job, lambda session, found: _show(session, found, options))
+    screen.tell(job.notices)
+    found = job.without_a_run(not options.dry_run)
+    said = f"Nothing to audit: no file that can be read has changed since {options.since}."
+    screen.result(_NO_RUN | {"audit": audit_record(found)}, [said])
+    if not options.dry_run:
+        _tell_reports(screen, found, options)
+    return Exit.DONE
 
 
-def _order(options: Namespace) -> tuple[Order, str]:
-    # A plan that the lead sized for one change would be kept, and would not fit the next.
-    if options.plan == "builtin" or (options.since and not options.plan):
-        plan, plan_path = saved_plan("audit"), "audit.plan"
-    elif options.plan:
-        plan, plan_path = read_plan(options.plan), path_name(options.plan)
-    else:
-        plan, plan_path = "", "plan"
-    if options.replan and options.since:
-        raise InputError("BAD_USAGE", "--since runs the built-in plan or --plan FILE: leave out --replan")
-    if options.arg and not plan:
-        raise InputError("BAD_USAGE", "--arg is for a saved plan: add --plan builtin or --plan FILE")
-    if options.dry_run and not plan:
-        raise InputError(
-            "BAD_USAGE", "--dry-run is free, and the lead's plan is not: add --plan builtin or --plan FILE"
-        )
-    order = Order(plan=plan, replan=options.replan, args=typed_arguments(plan, options.arg))
-    return audit_order(order, options.work), plan_path
+def _show(session: Session, found: Audit, options: Namespace) -> Exit:
+    screen, run, result = session.screen, found.run, found.result
+    assert run and result
+    if screen.as_json:
+        screen.record(run_record(run, result) | {"audit": audit_record(found)})
+    elif run.status in ENDED:
+        print_result(session, run, result)
+    if run.status == "completed" and result.coverage.get("state") != "tracked":
+        screen.tell(["warning: the plan gave no file to `scan` or `examine`, so none is known to be read."])
+    tell_status(session, run, result)
+    _tell_reports(screen, found, options)
+    if found.failing:
+        return Exit.REJECTED
+    if _for_ci(options) and run.status == "completed" and not found.complete:
+        return Exit.PARTIAL
+    return BY_STATUS[run.status]
 
 
-def demo(_: Namespace, screen: Screen) -> Exit:
-    def finish(session: Session, run: Run) -> None:
-        print_result(session, run)
-        screen.tell([line(), *status_lines(run)])
+def _for_ci(options: Namespace) -> bool:
+    return bool(options.sarif or options.markdown or options.baseline or options.fail_on)
 
-    bundled = Demo.find()
-    screen.tell(
-        ["This demo replays the recorded answers of a real model. Nothing is sent, and nothing is spent.", ""]
-    )
-    with (
-        tempfile.TemporaryDirectory(prefix="planlang-demo-", ignore_cleanup_errors=True) as home,
-        services.interpreter(home=Path(home), recording=bundled.recording) as private,
-        Client(private.address) as client,
-    ):
-        session = Session(client, screen, private)
-        order = replace(
-            bundled.order(), work_id=upload(session, read_folder(bundled.library), "the bundled library")
-        )
-        outcome = drive(session, lambda: client.submit(order, approve=True), finish=finish)
-    screen.tell(
-        [
-            "",
-            "That was a replay. To audit your own code, name any OpenAI-compatible endpoint:",
-            LIVE_ENDPOINT,
-            "  planlang audit path/to/repo",
-        ]
-    )
-    return outcome
+
+def _tell_reports(screen: Screen, found: Audit, options: Namespace) -> None:
+    screen.tell(f"Wrote {path_name(path)}." for path in (options.sarif, options.markdown) if path)
+    if _for_ci(options):
+        screen.tell(verdict_lines(found))

@@ -1,17 +1,15 @@
 """Holds an audit's result against its work and a baseline. A plan may return anything."""
 
 import hashlib
-import os
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
-from pathlib import Path
 
 from planlang_client._connection.types import Result, Run
 from planlang_client.files.folder import Work
-from planlang_client.files.text import path_name
+from planlang_client.files.repository import Repository
 from planlang_client.jobs.audit.baseline import Baseline
-from planlang_client.jobs.audit.rendering import SEVERITIES, Audit, Finding
+from planlang_client.jobs.audit.result import SEVERITIES, Audit, Finding
 from planlang_client.reports.lines import value_text
 from planlang_client.reports.result import RawFinding, split_findings
 from planlang_client.reports.runs import ENDED
@@ -19,23 +17,6 @@ from planlang_client.reports.wording import count
 
 _GRAVEST_FIRST = ("high", "unranked", "medium", "low", "unverified")
 _CODE_CHARACTERS = 500
-
-
-class Repository:
-    """Reports name paths from its root. Outside of git, that is the audited folder."""
-
-    def __init__(self, audited: Path) -> None:
-        path = audited.resolve()
-        self.folder = path if path.is_dir() else path.parent
-        above = (self.folder, *self.folder.parents)
-        self._root = next((folder for folder in above if os.path.lexists(folder / ".git")), self.folder)
-        self._prefix = "".join(f"{path_name(part)}/" for part in self.folder.relative_to(self._root).parts)
-
-    def path_of(self, name: str) -> str:
-        return self._prefix + name
-
-    def has(self, path: str) -> bool:
-        return os.path.lexists(self._root / path)
 
 
 def audit_of(run: Run | None, result: Result | None, work: Work, repository: Repository) -> Audit:
@@ -58,7 +39,8 @@ def audit_of(run: Run | None, result: Result | None, work: Work, repository: Rep
         bugs.sort(key=lambda bug: (_GRAVEST_FIRST.index(bug.severity), bug.path, bug.line or 0))
     return Audit(
         run=run,
-        bugs=bugs,
+        result=result,
+        findings=bugs,
         summary=value_text(others.get("summary") or ""),
         files_read=len(work.files) - len(unread),
         unread={repository.path_of(name): cause for name, cause in unread.items()},

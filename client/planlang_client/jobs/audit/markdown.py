@@ -7,7 +7,7 @@ of an address, or from notifying a `@name`.
 import re
 from collections.abc import Iterable, Iterator
 
-from planlang_client.jobs.audit.rendering import Audit, Finding
+from planlang_client.jobs.audit.result import Audit, Finding
 from planlang_client.reports.wording import count, money, one_line
 
 # GitHub takes 65,536 characters in a comment.
@@ -30,7 +30,7 @@ def _blocks(audit: Audit) -> Iterator[str]:
         yield f"**`--fail-on {audit.fail_on}` is met by {count(len(audit.failing), 'finding')}.**"
     yield _scope(audit)
     yield audit.caveat
-    bugs = audit.bugs or ()
+    bugs = audit.findings or ()
     yield _list((_finding(bug, audit) for bug in bugs if not bug.known), _FINDINGS_CHARACTERS)
     yield from _section("Summary", [_span(audit.summary)] if audit.summary and bugs else [])
     yield from _section(

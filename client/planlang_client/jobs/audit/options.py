@@ -1,4 +1,4 @@
-"""The commands that find bugs."""
+"""The options of `audit` and `demo`."""
 
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,7 @@ def add_commands(commands: Any) -> None:
     add_command(
         commands,
         "demo",
-        "planlang_client.jobs.audit.command:demo",
+        "planlang_client.jobs.audit.demo:demo",
         "Audit a bundled sample from recorded answers: no key, no network",
     )
 

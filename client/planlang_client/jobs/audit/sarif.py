@@ -8,7 +8,8 @@ from typing import Any
 from urllib.parse import quote
 
 from planlang_client.jobs.audit.baseline import BUG_RULE, FINGERPRINT
-from planlang_client.jobs.audit.rendering import Audit, Finding, audit_record
+from planlang_client.jobs.audit.rendering import audit_record
+from planlang_client.jobs.audit.result import Audit, Finding
 from planlang_client.reports.wording import one_line
 
 Json = dict[str, Any]
@@ -43,14 +44,14 @@ def sarif_log(audit: Audit) -> Json:
         },
     }
     # An empty list would say that the code is clean.
-    if audit.bugs is not None:
+    if audit.findings is not None:
         run["results"] = list(_results(audit))
     return {"$schema": _SCHEMA, "version": "2.1.0", "runs": [run]}
 
 
 def _results(audit: Audit) -> Iterator[Json]:
     seen: Counter[tuple[str, str]] = Counter()
-    for bug in audit.bugs or ():
+    for bug in audit.findings or ():
         seen[bug.path, bug.fingerprint] += 1
         origin = f" (planlang show {audit.run.id} --thread {bug.worker})" if audit.run and bug.worker else ""
         result = {

@@ -1,19 +1,24 @@
 """The labels of `classify`: each name with its description, which may be empty."""
 
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 
 from planlang_client.errors import InputError
 from planlang_client.files.text import read_text
 
+Labels = str | Sequence[str] | Mapping[str, str]
+"""As `a,b,c`, as a list, or each with its description."""
+
 _BULLET = re.compile(r"^[-*•]\s+")
 _AFTER_NAME = re.compile(r":(?:\s|$)|\t")
 
 
-def labels_in(listed: str) -> dict[str, str]:
-    """From `a,b,c`."""
-    return _checked(((name, "") for name in listed.split(",")), "--labels", "with commas between them")
+def labels_in(given: Labels) -> dict[str, str]:
+    if isinstance(given, str):
+        return _checked(((name, "") for name in given.split(",")), "--labels", "with commas between them")
+    pairs = given.items() if isinstance(given, Mapping) else ((name, "") for name in given)
+    return _checked(pairs, "--labels", "to choose between")
 
 
 def read_labels(path: Path) -> dict[str, str]:

@@ -1,4 +1,4 @@
-"""The command that mends tests."""
+"""The options of `repair`."""
 
 from typing import Any
 

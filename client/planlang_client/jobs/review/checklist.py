@@ -43,6 +43,14 @@ def read_checklist(path: Path) -> Checklist:
         found, skipped = _column(path, table.columns, table.rows), dict(table.skipped)
     else:
         found, skipped = _from_text(path, read_text(path))
+    return _checked(found, skipped, path)
+
+
+def checklist_of(checks: Sequence[str]) -> Checklist:
+    return _checked({f"item {number}": check for number, check in enumerate(checks, 1)}, {}, None)
+
+
+def _checked(found: Mapping[str, str], skipped: dict[str, str], path: Path | None) -> Checklist:
     checks: dict[str, None] = {}
     for place, text in found.items():
         check = " ".join(_TASK_BOX.sub("", text).split())
@@ -53,7 +61,7 @@ def read_checklist(path: Path) -> Checklist:
         else:
             checks[check] = None
     if not checks:
-        raise _bad(path, "has no checks. Write one a line")
+        raise _bad(path, "has no checks" + ". Write one a line" * bool(path))
     return Checklist(list(checks), skipped)
 
 
@@ -115,5 +123,7 @@ def _column(path: Path, names: Sequence[str], rows: Sequence[Sequence[object]]) 
     return {f"row {number}": str(row[named[0]] or "") for number, row in enumerate(rows, 1)}
 
 
-def _bad(path: Path, problem: str) -> InputError:
-    return InputError("BAD_CHECKLIST", f"the checklist {path} {problem}")
+def _bad(path: Path | None, problem: str) -> InputError:
+    return InputError(
+        "BAD_CHECKLIST", f"the checklist {path} {problem}" if path else f"the checklist {problem}"
+    )

@@ -5,7 +5,7 @@ from typing import Any
 
 from planlang_client._connection.types import Result
 from planlang_client.files.documents import Documents
-from planlang_client.jobs.review.rendering import VERDICTS, Cell
+from planlang_client.jobs.review.result import VERDICTS, Cell
 from planlang_client.reports.lines import value_text
 
 _LONGEST_TEXT = 4000

@@ -1,4 +1,4 @@
-"""The command that holds documents against a checklist."""
+"""The options of `review`."""
 
 from typing import Any
 

@@ -1,41 +1,18 @@
-"""A review's matrix, as the rows of a file and for a person."""
+"""A review's matrix, for a person."""
 
 from collections import Counter
 from collections.abc import Iterator, Sequence
-from dataclasses import astuple, dataclass, fields
 from itertools import groupby
 
 from rich.text import Text
 
 from planlang_client.jobs.review.checklist import Checklist
+from planlang_client.jobs.review.result import VERDICTS, Cell
 from planlang_client.reports.lines import heading, line, paths_by_reason, table
 from planlang_client.reports.wording import count
 
-VERDICTS = ("pass", "fail", "not applicable", "unclear", "error")
-
 _STYLES = {"pass": "green", "fail": "bold red", "unclear": "yellow", "error": "red"}
 _DOCUMENTS_SHOWN, _CHECKS_SHOWN, _CELLS_SHOWN = 30, 12, 20
-
-
-@dataclass(frozen=True)
-class Cell:
-    document: str
-    check: str
-    verdict: str
-    basis: str = ""
-    quote: str = ""
-    place: str = ""
-    reason: str = ""
-    second_opinion: str = ""
-    workers: tuple[str, ...] = ()
-    """The one whose answer decided comes first."""
-
-
-COLUMNS = (*(field.name for field in fields(Cell)), "run")
-
-
-def row_of(cell: Cell, run_id: str) -> list[str]:
-    return [*astuple(cell)[:-1], " ".join(cell.workers), run_id]
 
 
 def checklist_lines(checklist: Checklist, name: str) -> Iterator[Text]:

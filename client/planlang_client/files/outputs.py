@@ -1,7 +1,7 @@
-"""No command writes over a file that it was given for something else."""
+"""No command or job writes over a file that it was given for something else."""
 
 import os
-from argparse import Namespace
+from collections.abc import Mapping
 from pathlib import Path
 
 from planlang_client.errors import InputError
@@ -9,10 +9,10 @@ from planlang_client.errors import InputError
 _OUTPUTS = ("out", "sarif", "markdown", "save_plan", "save_recording", "html", "events")
 
 
-def check_outputs(options: Namespace) -> None:
+def check_outputs(arguments: Mapping[str, object]) -> None:
     paths = [
         (name, value)
-        for name, given in vars(options).items()
+        for name, given in arguments.items()
         for value in (given if isinstance(given, list) else [given])
         if isinstance(value, Path)
     ]
@@ -20,7 +20,8 @@ def check_outputs(options: Namespace) -> None:
         if name in _OUTPUTS and any(other != name and _same(path, its) for other, its in paths):
             flag = "--" + name.replace("_", "-")
             raise InputError(
-                "BAD_USAGE", f"{flag} would replace {path}, which this command also uses: name another file"
+                "BAD_USAGE",
+                f"{flag} would replace {path}, which is also given for something else: name another file",
             )
 
 

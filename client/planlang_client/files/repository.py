@@ -1,0 +1,23 @@
+"""Where a folder lies in its git repository."""
+
+import os
+from pathlib import Path
+
+from planlang_client.files.text import path_name
+
+
+class Repository:
+    """Reports and patches name paths from its root. Outside of git, that is the folder itself."""
+
+    def __init__(self, folder: Path) -> None:
+        path = folder.resolve()
+        self.folder = path if path.is_dir() else path.parent
+        above = (self.folder, *self.folder.parents)
+        self._root = next((place for place in above if os.path.lexists(place / ".git")), self.folder)
+        self._prefix = "".join(f"{path_name(part)}/" for part in self.folder.relative_to(self._root).parts)
+
+    def path_of(self, name: str) -> str:
+        return self._prefix + name
+
+    def has(self, path: str) -> bool:
+        return os.path.lexists(self._root / path)

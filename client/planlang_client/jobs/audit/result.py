@@ -1,0 +1,79 @@
+"""An audit: what it found, what is new, what was not read, and whether it passes."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from planlang_client._connection.types import Result, Run
+from planlang_client.jobs.audit.changes import Changes
+from planlang_client.reports.wording import count
+
+SEVERITIES = ("high", "medium", "low")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Finding:
+    """`path` starts at the repository's root. `line` is None if the finding names none that exists."""
+
+    path: str
+    line: int | None
+    code: str
+    function: str
+    claim: str
+    severity: str
+    """One of `SEVERITIES`, `unranked` or `unverified`."""
+    worker: str
+    fingerprint: str
+    known: bool = False
+    """Whether the baseline has it."""
+
+    def reaches(self, severity: str) -> bool:
+        """One that nobody ranked may be of any severity."""
+        return self.severity in ("unranked", *SEVERITIES[: SEVERITIES.index(severity) + 1])
+
+
+@dataclass(frozen=True, kw_only=True)
+class Audit:
+    run: Run | None = field(default=None, repr=False)
+    """None if no file had to be read."""
+    result: Result | None = field(default=None, repr=False)
+    findings: Sequence[Finding] | None = ()
+    """The gravest first. None if the run gave no findings to go by."""
+    summary: str = ""
+    files_read: int = 0
+    unread: Mapping[str, str] = field(default_factory=dict)
+    skipped: Mapping[str, str] = field(default_factory=dict)
+    problems: Sequence[str] = ()
+    """What else keeps it from being complete."""
+    unjudged: int = 0
+    """Findings that a scan's limit or the plan dropped before any vote."""
+    changes: Changes | None = None
+    has_baseline: bool = False
+    fail_on: str | None = None
+
+    @property
+    def complete(self) -> bool:
+        return not (self.unread or self.problems)
+
+    @property
+    def failing(self) -> list[Finding]:
+        return [
+            bug for bug in self.findings or () if self.fail_on and not bug.known and bug.reaches(self.fail_on)
+        ]
+
+    @property
+    def caveat(self) -> str:
+        dropped = f"A limit or the plan dropped {count(self.unjudged, 'more finding')} before any vote"
+        return f"{dropped}. A larger budget may check more." if self.unjudged else ""
+
+    @property
+    def tally(self) -> str:
+        """In our words alone, with no text of a model or the work."""
+        if self.findings is None:
+            return "no result"
+        new = [bug.severity for bug in self.findings if not bug.known]
+        noun = "new finding" if self.has_baseline else "finding"
+        kinds = ", ".join(f"{new.count(name):,} {name}" for name in dict.fromkeys(new))
+        known = (
+            f", {len(self.findings) - len(new):,} in the baseline" if len(self.findings) > len(new) else ""
+        )
+        return (f"{count(len(new), noun)} ({kinds})" if new else f"no {noun}s") + known

@@ -1,0 +1,26 @@
+"""What came of a repair. The plan may be a changed copy, so nothing here trusts the shape of its result."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any
+
+from planlang_client.reports.result import split_findings
+from planlang_client.running.job import JobResult
+
+
+@dataclass(frozen=True, kw_only=True, repr=False)
+class Repair(JobResult):
+    @property
+    def patch(self) -> bytes:
+        """For `git apply`. It is empty if nothing was edited."""
+        return self.result.patch
+
+    @property
+    def tests(self) -> dict[str, str]:
+        """What became of each test that failed, such as `fixed` or `product_bug`."""
+        return {test["id"]: test["status"] for test in self.result.tests}
+
+    @property
+    def findings(self) -> list[Mapping[str, Any]]:
+        """The bugs in the product that made tests fail."""
+        return list(split_findings(self.value)[0] or ())

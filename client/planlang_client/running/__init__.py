@@ -1,0 +1,1 @@
+"""What a job is, and the steps to its run that every front takes alike."""

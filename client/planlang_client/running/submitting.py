@@ -1,0 +1,97 @@
+"""From a job to a run, and following that until it stops."""
+
+import contextlib
+import signal
+import threading
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
+from decimal import Decimal
+from pathlib import Path
+from typing import Any
+
+from rich.text import Text
+
+from planlang_client._connection import services
+from planlang_client._connection.client import Client
+from planlang_client._connection.types import Event, Order, Run
+from planlang_client.errors import InputError
+from planlang_client.reports.quote import work_lines
+from planlang_client.running.job import Job
+
+LIVE_ENDPOINT = "  export LLM_BASE_URL=https://HOST/v1 LLM_API_KEY=KEY LLM_MODEL=NAME"
+
+
+def check_model_is_configured(config: Path | None) -> None:
+    """For private services, before they are started."""
+    if missing := services.read_config(config).missing:
+        advice = f"Any OpenAI-compatible endpoint serves, and `planlang demo` needs none.\n{LIVE_ENDPOINT}"
+        raise InputError("NO_MODEL", f"{missing}.\n{advice}")
+
+
+def check_model_is_served(client: Client, where: str) -> None:
+    if not client.describe().settings.models:
+        raise InputError("NO_MODEL", f"{where} were started without a model endpoint")
+
+
+def check_can_estimate(job: Job[Any]) -> None:
+    if not job.order.plan:
+        advice = ": add --plan builtin, or name a plan's file" if job.order.fallback_plan else ""
+        raise InputError("BAD_USAGE", f"--dry-run is free, and the lead's plan is not{advice}")
+
+
+def upload(
+    client: Client,
+    job: Job[Any],
+    tell: Callable[[Iterable[Text]], None],
+    *,
+    budget: Decimal | None,
+    replicate: int,
+    replay: bool,
+) -> Order:
+    """Reads and stores the job's work, and gives the order to submit."""
+    work_id = ""
+    if job.source:
+        work = job.source.read()
+        tell(work_lines(work, job.source.name))
+        work_id = client.put_work(work)
+    return replace(job.order, work_id=work_id, budget=budget, replicate=replicate, replay=replay)
+
+
+def follow(client: Client, run_id: str, on_event: Callable[[Event], None], after: int = 0) -> Run:
+    """The run, once it has stopped."""
+    while True:
+        for event in client.watch(run_id, after=after):
+            after = event.sequence
+            on_event(event)
+        # Somebody else may have resumed it in the meantime.
+        if (run := client.get_run(run_id)).status != "running":
+            return run
+
+
+@contextlib.contextmanager
+def interrupts_deferred() -> Iterator[None]:
+    """A run can be cancelled only once its id is known. A second interrupt doesn't wait."""
+    interrupted = False
+
+    def note(*_: object) -> None:
+        nonlocal interrupted
+        if interrupted:
+            raise KeyboardInterrupt
+        interrupted = True
+
+    # A program's own handlers are left alone, and only the main thread can set one.
+    ours = [
+        number
+        for number in (signal.SIGINT, signal.SIGTERM)
+        if signal.getsignal(number) is signal.default_int_handler
+        and threading.current_thread() is threading.main_thread()
+    ]
+    for number in ours:
+        signal.signal(number, note)
+    try:
+        yield
+    finally:
+        for number in ours:
+            signal.signal(number, signal.default_int_handler)
+    if interrupted:
+        raise KeyboardInterrupt

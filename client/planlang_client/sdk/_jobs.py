@@ -1,0 +1,164 @@
+"""One function for each job. Its arguments are the options of the command of that name."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Annotated, Any, Literal, Unpack
+
+from planlang_client._connection import services
+from planlang_client.files.folder import Work
+from planlang_client.files.table import Table, table_of
+from planlang_client.jobs.audit.job import audit_job
+from planlang_client.jobs.audit.result import Audit
+from planlang_client.jobs.classify.job import classify_job
+from planlang_client.jobs.classify.result import Classification
+from planlang_client.jobs.do.job import do_job
+from planlang_client.jobs.repair.job import repair_job
+from planlang_client.jobs.repair.result import Repair
+from planlang_client.jobs.review.job import review_job
+from planlang_client.jobs.review.result import Review
+from planlang_client.running.job import JobResult
+from planlang_client.sdk._arguments import PathLike, job_function
+from planlang_client.sdk._running import RunOptions, run_job
+from planlang_client.signatures import AtLeast
+
+Rows = Sequence[Mapping[str, Any]]
+
+
+@job_function
+def audit(
+    path: PathLike,
+    *,
+    plan: Literal["builtin"] | PathLike | None = None,
+    args: Mapping[str, Any] | None = None,
+    replan: bool = False,
+    since: str | None = None,
+    baseline: PathLike | None = None,
+    fail_on: Literal["high", "medium", "low"] | None = None,
+    sarif: PathLike | None = None,
+    markdown: PathLike | None = None,
+    allow_exec: bool = False,
+    allow_unconfined: bool = False,
+    **options: Unpack[RunOptions],
+) -> Audit:
+    """Finds bugs in a folder of source code, or in one file. Without `plan`, the lead writes one."""
+    job = audit_job(
+        Path(path),
+        plan="builtin" if plan == "builtin" else _path(plan),
+        args=args,
+        replan=replan,
+        since=since,
+        baseline=_path(baseline),
+        fail_on=fail_on,
+        sarif=_path(sarif),
+        markdown=_path(markdown),
+        allow_exec=allow_exec,
+        allow_unconfined=allow_unconfined,
+        home=client.home
+        if (client := options.get("client"))
+        else _path(options.get("home")) or services.users_home(),
+    )
+    return run_job(job, options)
+
+
+@job_function
+def classify(
+    table: PathLike | Rows | Table,
+    *,
+    text: str | Sequence[str],
+    labels: str | Sequence[str] | Mapping[str, str] | None = None,
+    labels_file: PathLike | None = None,
+    discover: Annotated[int, AtLeast(2)] | None = None,
+    sample: Annotated[int, AtLeast(1)] | None = None,
+    gold: str | None = None,
+    sheet: str | None = None,
+    out: PathLike | None = None,
+    plan: PathLike | None = None,
+    args: Mapping[str, Any] | None = None,
+    **options: Unpack[RunOptions],
+) -> Classification:
+    """Gives every row of a table a label. Only the columns of `text` are sent.
+
+    `table` is a file or a list of dicts. Give `labels`, as a list or as a dict with a description of each,
+    or `labels_file`, or the most labels to `discover`.
+    """
+    job = classify_job(
+        _table(table),
+        text=[text] if isinstance(text, str) else text,
+        labels=labels,
+        labels_file=_path(labels_file),
+        discover=discover,
+        sample=sample,
+        gold=gold,
+        sheet=sheet,
+        out=_path(out),
+        plan=_path(plan),
+        args=args,
+    )
+    return run_job(job, options)
+
+
+@job_function
+def review(
+    path: PathLike,
+    *,
+    checklist: PathLike | Sequence[str],
+    out: PathLike | None = None,
+    plan: PathLike | None = None,
+    args: Mapping[str, Any] | None = None,
+    **options: Unpack[RunOptions],
+) -> Review:
+    """Holds every document in a folder against every check. `checklist` is a file, or a list of checks."""
+    checks = Path(checklist) if isinstance(checklist, str | os.PathLike) else checklist
+    job = review_job(Path(path), checklist=checks, out=_path(out), plan=_path(plan), args=args)
+    return run_job(job, options)
+
+
+@job_function
+def repair(
+    path: PathLike,
+    *,
+    test: str,
+    allow_exec: bool = False,
+    allow_unconfined: bool = False,
+    plan: PathLike | None = None,
+    args: Mapping[str, Any] | None = None,
+    **options: Unpack[RunOptions],
+) -> Repair:
+    """Fixes broken tests on a copy of a project, and gives a patch. To run `test` it needs `allow_exec`."""
+    job = repair_job(
+        Path(path),
+        test=test,
+        allow_exec=allow_exec,
+        allow_unconfined=allow_unconfined,
+        plan=_path(plan),
+        args=args,
+    )
+    return run_job(job, options)
+
+
+@job_function
+def do(
+    job: str,
+    *,
+    work: PathLike | Rows | Table | Work | None = None,
+    args: Mapping[str, Any] | None = None,
+    replan: bool = False,
+    save_plan: PathLike | None = None,
+    **options: Unpack[RunOptions],
+) -> JobResult:
+    """Has the lead plan a job that is given in plain words, over a folder or a table, and runs the plan."""
+    given = work if work is None or isinstance(work, Work) else _table(work)
+    return run_job(
+        do_job(job.strip(), work=given, args=args, replan=replan, save_plan=_path(save_plan)), options
+    )
+
+
+def _path(given: PathLike | None) -> Path | None:
+    return None if given is None else Path(given)
+
+
+def _table(given: PathLike | Rows | Table) -> Path | Table:
+    if isinstance(given, str | os.PathLike):
+        return Path(given)
+    return given if isinstance(given, Table) else table_of(given)
