@@ -28,9 +28,8 @@ def main() -> int:
     parser.add_argument("--tls-key", type=Path)
     parser.add_argument("--attended", action="store_true", help="also end when standard input closes")
     parser.add_argument("--stay", action="store_true", help="serve until SIGTERM or SIGINT")
-    # For `launch` alone: the descriptor of the home's lock, and a recording to replay.
+    # For `launch` alone: the descriptor of the home's lock.
     parser.add_argument("--claim", type=int, help=argparse.SUPPRESS)
-    parser.add_argument("--recording", type=Path, help=argparse.SUPPRESS)
     options = parser.parse_args()
     if not options.stay and options.claim is None:
         parser.error("--stay is required")
@@ -53,7 +52,7 @@ def main() -> int:
             listener = options.listen and listener_at(options.listen, home, options.token_file, certificate)
             uvloop.run(serve_until_stopped(home, options.config, listener, options.attended))
         else:
-            uvloop.run(serve_privately(home, options.config, options.recording, options.listen))
+            uvloop.run(serve_privately(home, options.listen))
     except (BadAccess, ConfigError, LaunchError, ServiceError) as error:
         if not options.stay:
             home.report_failure(str(error))

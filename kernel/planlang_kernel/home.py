@@ -19,6 +19,7 @@ from pathlib import Path
 
 # How long to wait for a kernel that is on its way out.
 PATIENCE_SECONDS = 3.0
+REVISION = 2
 _SOCKET_NAME = "kernel.sock"
 _FOLDER_PREFIX = "planlang-"
 # A socket's whole path has at most 104 bytes on macOS.
@@ -28,7 +29,8 @@ _LONGEST_TEMP_FOLDER = 70
 @dataclass(frozen=True)
 class Registration:
     address: str
-    fingerprint: str
+    # Of the way that clients talk to the kernel. Release 0.1 wrote none.
+    revision: int = REVISION
 
 
 class Home:
@@ -71,8 +73,9 @@ class Home:
 
     def registration(self) -> Registration | None:
         try:
-            return Registration(**json.loads(self._registration.read_bytes()))
-        except (OSError, ValueError, TypeError):
+            fields = json.loads(self._registration.read_bytes())
+            return Registration(fields["address"], fields.get("revision", 1))
+        except (OSError, ValueError, TypeError, KeyError):
             return None
 
     def register(self, registration: Registration) -> None:
@@ -131,10 +134,18 @@ def make_private_address() -> str:
     return f"unix:{tempfile.mkdtemp(prefix=_FOLDER_PREFIX, dir=base if plain else '/tmp')}/{_SOCKET_NAME}"
 
 
-def address_beside(address: str) -> str | None:
+def address_beside(address: str) -> str:
     """Another socket in the folder of a private address. It is removed with that one, whoever was killed."""
-    folder = _private_folder(address)
-    return f"unix:{folder}/{secrets.token_hex(5)}" if folder else None
+    return f"unix:{socket_of(address).with_name(secrets.token_hex(5))}"
+
+
+def clients_socket(address: str) -> Path:
+    """Where the kernel at a private address takes greetings."""
+    return socket_of(address).with_name("clients")
+
+
+def socket_of(address: str) -> Path:
+    return Path(address.removeprefix("unix:"))
 
 
 def remove_private_address(address: str) -> None:
@@ -146,7 +157,7 @@ def remove_private_address(address: str) -> None:
 
 
 def _private_folder(address: str) -> Path | None:
-    socket = Path(address.removeprefix("unix:"))
+    socket = socket_of(address)
     return (
         socket.parent
         if socket.name == _SOCKET_NAME and socket.parent.name.startswith(_FOLDER_PREFIX)

@@ -1,7 +1,6 @@
 """Finding a home's kernel, or starting it. Clients import this, so it stays light."""
 
 import errno
-import hashlib
 import os
 import socket
 import subprocess
@@ -10,16 +9,23 @@ import threading
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager, suppress
+from dataclasses import replace
 from pathlib import Path
 
-from planlang_kernel.config import load_config
+from planlang_kernel.config import ConfigError, parse_config, read_config_file
+from planlang_kernel.config.network import with_absolute_paths
+from planlang_kernel.greeting import Greeting, decode_answer
 from planlang_kernel.home import (
     PATIENCE_SECONDS,
+    REVISION,
     Home,
     Registration,
+    address_beside,
+    clients_socket,
     make_private_address,
     open_private,
     remove_private_address,
+    socket_of,
 )
 
 _START_SECONDS = 120
@@ -32,33 +38,61 @@ class LaunchError(Exception):
 
 
 class Lease:
-    """Keeps the kernel alive for as long as any process has `fd` open."""
+    """Keeps the kernel alive, and serving one configuration, for as long as any process has `fds` open."""
 
-    def __init__(self, home: Home, address: str, fd: int) -> None:
-        self._home, self.address, self.fd = home, address, fd
+    def __init__(self, home: Home, kernel_address: str, users: int, greeting: Greeting | None) -> None:
+        """Without a greeting, it is a lease on the configuration that the kernel started with."""
+        self._home, self._kernel_address, self._users = home, kernel_address, users
+        self.address = address_beside(kernel_address) if greeting else kernel_address
+        self._greeting = greeting and replace(greeting, address=self.address)
+        # Made before the kernel listens, so that a process which starts meanwhile can inherit it.
+        self._connection = socket.socket(socket.AF_UNIX)
+        self.fds = (users, self._connection.fileno())
 
     def wait_ready(self) -> None:
+        """Nothing is served at `address` before this."""
         deadline = time.monotonic() + _START_SECONDS
         while not self._listening():
             if not self._alive():
-                raise LaunchError(self._home.failure() or f"the kernel has stopped; see {self._home.log}")
+                raise self._stopped()
             if time.monotonic() > deadline:
                 raise LaunchError(f"the kernel did not start in {_START_SECONDS} s; see {self._home.log}")
             time.sleep(0.01)
+        greeting, self._greeting = self._greeting, None
+        if greeting:
+            self._greet(greeting)
 
     def close(self) -> None:
-        # Unlocking would also end the hold of every process that inherited the descriptor.
-        if self.fd >= 0:
-            os.close(self.fd)
-            self.fd = -1
+        # Unlocking or shutting down would also end the lease of every process that inherited it.
+        if self._users >= 0:
+            self._connection.close()
+            os.close(self._users)
+            self._users = -1
             with suppress(LaunchError):
                 self._alive()  # Clears up after a kernel that was killed.
 
+    def _greet(self, greeting: Greeting) -> None:
+        self._connection.settimeout(_START_SECONDS)
+        try:
+            self._connection.connect(str(clients_socket(self._kernel_address)))
+            self._connection.sendall(greeting.encode())
+            with self._connection.makefile("rb") as lines:
+                refusal = decode_answer(lines.readline())
+        except TimeoutError:
+            raise LaunchError(
+                f"the kernel gave no answer in {_START_SECONDS} s; see {self._home.log}"
+            ) from None
+        except (OSError, ValueError):
+            raise self._stopped() from None
+        if refusal:
+            raise LaunchError(refusal)
+
+    def _stopped(self) -> LaunchError:
+        return LaunchError(self._home.failure() or f"the kernel has stopped; see {self._home.log}")
+
     def _listening(self) -> bool:
-        if not self.address.startswith("unix:"):
-            return self._alive()  # A kernel on TCP registers only once it serves.
         with socket.socket(socket.AF_UNIX) as probe:
-            return probe.connect_ex(self.address.removeprefix("unix:")) == 0
+            return probe.connect_ex(str(socket_of(self._kernel_address))) == 0
 
     def _alive(self) -> bool:
         with using(self._home), self._home.launching():
@@ -67,7 +101,7 @@ class Lease:
                 self._home.remove_socket()
                 return False
             registration = self._home.registration()
-            return registration is not None and registration.address == self.address
+            return registration is not None and registration.address == self._kernel_address
 
 
 def attach(
@@ -76,39 +110,47 @@ def attach(
     environ: Mapping[str, str],
     *,
     any_config: bool = False,
+    kernels_config: bool = False,
     recording: Path | None = None,
 ) -> Lease:
     """A lease on the home's kernel, which may still be starting. Raises ConfigError or LaunchError.
 
-    With `any_config`, a live kernel will do whatever its configuration. With `recording`, the kernel
-    has that recording's settings and answers, and no endpoints.
+    With `any_config`, for one who only looks, a live kernel will do even if the configuration is faulty.
+    With `kernels_config`, a live kernel serves the configuration that it started with.
+    With `recording`, it serves that recording's settings and answers, and has no endpoints.
     """
     place = Home(home)
     deadline = time.monotonic() + PATIENCE_SECONDS
-    wanted = None if any_config else _describe(config_path, environ, recording)
+    greeting, fault = None, None
+    try:
+        greeting, kernels_environ = _prepare(config_path, environ, recording)
+    except ConfigError as error:
+        if not (any_config or kernels_config):
+            raise
+        fault = error
     with using(place):
         place.create()
         while True:
             with place.launching(), ExitStack() as undo:
                 users = place.join_users()
                 undo.callback(os.close, users)
-                address = None
+                lease = None
                 if (claim := place.claim()) is not None:
                     try:
-                        fingerprint, arguments = wanted or _describe(config_path, environ, recording)
-                        address = _spawn(place, claim, fingerprint, arguments, environ)
+                        if fault:
+                            raise fault
+                        lease = Lease(place, _spawn(place, claim, kernels_environ), users, greeting)
                     finally:
                         os.close(claim)
-                elif (found := place.registration()) and (not wanted or found.fingerprint == wanted[0]):
-                    address = found.address
-                if address:
+                elif (found := place.registration()) and found.revision == REVISION:
+                    lease = Lease(place, found.address, users, None if kernels_config else greeting)
+                if lease:
                     undo.pop_all()
-                    return Lease(place, address, users)
+                    return lease
             if time.monotonic() > deadline:
                 raise LaunchError(
-                    f"another planlang command is using {place.path} with a different configuration or key, "
-                    "or its last calls are still in flight. Wait for it, use the same configuration, "
-                    "or set PLANLANG_HOME to another folder"
+                    f"another version of planlang is using {place.path}. Wait for its runs to end, "
+                    "or stop its `planlang serve` or close its client, and try again"
                 )
             time.sleep(0.03)
 
@@ -128,20 +170,22 @@ def using(home: Home) -> Iterator[None]:
         ) from None
 
 
-def _describe(
+def _prepare(
     config_path: Path | None, environ: Mapping[str, str], recording: Path | None
-) -> tuple[str, list[str]]:
-    """The fingerprint of the kernel that is wanted, and the arguments that start it."""
-    if recording is None:
-        config = load_config(config_path, environ)
-        return config.fingerprint(), ["--config", str(config.path)] if config.path else []
-    try:
-        return hashlib.sha256(recording.read_bytes()).hexdigest(), ["--recording", str(recording.absolute())]
-    except OSError as error:
-        raise LaunchError(f"can't read the recording {recording}: {error.strerror}") from None
+) -> tuple[Greeting, dict[str, str]]:
+    """The greeting, and the variables for a new kernel: it may outlive this client, so they hold no key."""
+    if recording:
+        return Greeting(recording=str(recording.absolute())), dict(environ)
+    path, text = read_config_file(config_path, environ)
+    endpoints = [model.endpoint for model in parse_config(path, text, environ).models.values()]
+    secret = {
+        name for endpoint in endpoints for name in (endpoint.key_variable, endpoint.route.proxy_setting)
+    }
+    greeting = Greeting(path=str(path or ""), text=text, environ=with_absolute_paths(environ))
+    return greeting, {name: value for name, value in environ.items() if name not in secret}
 
 
-def _spawn(home: Home, claim: int, fingerprint: str, arguments: list[str], environ: Mapping[str, str]) -> str:
+def _spawn(home: Home, claim: int, environ: Mapping[str, str]) -> str:
     """Starts a kernel that inherits the claim, so that the home is never without an owner in between."""
     try:
         address = make_private_address()
@@ -151,10 +195,10 @@ def _spawn(home: Home, claim: int, fingerprint: str, arguments: list[str], envir
         ) from None
     with ExitStack() as undo:
         undo.callback(remove_private_address, address)
-        home.register(Registration(address, fingerprint))
+        home.register(Registration(address))
         home.clear_failure()
         # -P keeps the current folder, which may be somebody else's work, off the import path.
-        command = [sys.executable, "-P", "-m", "planlang_kernel", "--home", str(home.path), *arguments]
+        command = [sys.executable, "-P", "-m", "planlang_kernel", "--home", str(home.path)]
         with os.fdopen(open_private(home.log, os.O_APPEND), "ab") as log:
             if log.tell() > _LARGEST_LOG_BYTES:
                 log.truncate(0)

@@ -4,20 +4,23 @@ import asyncio
 import os
 import signal
 import time
-from contextlib import AsyncExitStack, ExitStack, suppress
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
-from planlang_kernel.config import load_config
+from planlang_kernel.clients import accepting_clients
+from planlang_kernel.config import load_config, parse_config
 from planlang_kernel.home import (
     PATIENCE_SECONDS,
     Home,
     Registration,
+    clients_socket,
     make_private_address,
     remove_private_address,
     shut_out_users,
 )
 from planlang_kernel.launch import LaunchError, using
-from planlang_kernel.server import serving
+from planlang_kernel.server import KernelServer, open_kernel
 from planlang_kernel.setup import Setup
 from planlang_proto import access
 from planlang_proto.serving import Listener, read_until_parent_ends
@@ -25,19 +28,15 @@ from planlang_proto.serving import Listener, read_until_parent_ends
 _POLL_SECONDS = 0.05
 
 
-async def serve_privately(home: Home, config_path: Path | None, recording: Path | None, address: str) -> None:
+async def serve_privately(home: Home, address: str) -> None:
     """As `launch` starts it. It returns still holding the users' lock, so newcomers wait for its exit."""
     stopping = _on_signals()
     try:
         with using(home):
             users = home.watch_users()
-        setup = (
-            Setup.from_recording(recording)
-            if recording
-            else Setup.from_config(load_config(config_path, os.environ))
-        )
-        async with serving(home.store, setup, address) as (_, registry):
-            while not stopping.is_set() and (registry.live_ids() or not shut_out_users(users)):
+        # Its clients bring their own configurations.
+        async with _serving(home, Setup.from_config(parse_config(None, "", {})), address) as (kernel, _):
+            while not stopping.is_set() and (kernel.registry.live_ids() or not shut_out_users(users)):
                 with suppress(TimeoutError):
                     await asyncio.wait_for(stopping.wait(), _POLL_SECONDS)
     finally:
@@ -47,11 +46,9 @@ async def serve_privately(home: Home, config_path: Path | None, recording: Path 
 async def serve_until_stopped(
     home: Home, config_path: Path | None, listener: Listener | None, attended: bool
 ) -> None:
-    """On TCP it has a private socket as well, so the commands of its own home need no token."""
+    """It has a private socket besides `listener`, so the commands of its own home need no token."""
     stopping = _on_signals()
-    config = load_config(config_path, os.environ)
-    setup = Setup.from_config(config)
-    public = listener if listener and listener.tokens is not None else None
+    setup = Setup.from_config(load_config(config_path, dict(os.environ)), is_server=True)
     async with AsyncExitStack() as stack:
         if attended:
             parent = asyncio.create_task(read_until_parent_ends())
@@ -59,13 +56,30 @@ async def serve_until_stopped(
             stack.callback(parent.cancel)
         with using(home), ExitStack() as launching:
             home.create()
-            private = listener.address if listener and not public else make_private_address()
+            private = make_private_address()
             stack.callback(remove_private_address, private)
             stack.callback(os.close, _claim(home, launching))
-            address, _ = await stack.enter_async_context(serving(home.store, setup, private, public))
-            home.register(Registration(private, config.fingerprint()))
+            _, address = await stack.enter_async_context(_serving(home, setup, private, listener))
+            home.register(Registration(private))
         print(f"ready {address}", flush=True)
         await stopping.wait()
+
+
+@asynccontextmanager
+async def _serving(
+    home: Home, setup: Setup, private: str, public: Listener | None = None
+) -> AsyncIterator[tuple[KernelServer, str]]:
+    """Gives the real address too: the public one, if there is one. Whoever reaches `private` is trusted."""
+    # OpenSSL reads these by itself, and would make every client trust what one of them does.
+    for name in ("SSL_CERT_FILE", "SSL_CERT_DIR"):
+        os.environ.pop(name, None)
+    async with (
+        open_kernel(home.store) as kernel,
+        # First, since clients take the private address as the sign that all is ready.
+        accepting_clients(kernel, clients_socket(private)),
+        kernel.serving(setup, *filter(None, [Listener(private, tokens=None), public])) as address,
+    ):
+        yield kernel, address
 
 
 def listener_at(
@@ -73,7 +87,6 @@ def listener_at(
 ) -> Listener:
     access.check_listening(address, certificate is not None)
     if access.is_socket(address):
-        # Commands in other folders read it from the registration.
         return Listener(f"unix:{access.socket_path(address)}", tokens=None)
     with using(home):
         home.create()

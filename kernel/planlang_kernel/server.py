@@ -17,25 +17,36 @@ _LANDING_SECONDS = 2
 _STREAM_SECONDS = 0.2
 
 
-@asynccontextmanager
-async def serving(
-    store_path: Path, setup: Setup, address: str, public: Listener | None = None
-) -> AsyncIterator[tuple[str, Registry]]:
-    """Serves for the length of the block, and gives the real address: the public one, if there is one.
+class KernelServer:
+    """A home's one store and one registry of runs, served under any number of configurations."""
 
-    Whoever reaches `address` is trusted.
-    """
+    def __init__(self, store: Store, registry: Registry) -> None:
+        self._store, self.registry = store, registry
+
+    @asynccontextmanager
+    async def serving(self, setup: Setup, *listeners: Listener) -> AsyncIterator[str]:
+        """Serves `setup` for the length of the block, and gives the last listener's real address."""
+        if setup.answers:
+            await self._store.write(ledger.add_missing, setup.answers)
+        service = kernel_pb2.DESCRIPTOR.services_by_name["Kernel"]
+        servicer = KernelService(self._store, setup, self.registry)
+        async with AsyncExitStack() as stack:
+            self.registry.add(setup)
+            stack.callback(self.registry.remove, setup)
+            for listener in listeners:
+                server, address = await start_server(
+                    listener, service, servicer, add_KernelServicer_to_server
+                )
+                stack.push_async_callback(server.stop, _STREAM_SECONDS)
+            stack.callback(self.registry.interrupt, setup)
+            yield address
+
+
+@asynccontextmanager
+async def open_kernel(store_path: Path) -> AsyncIterator[KernelServer]:
     async with AsyncExitStack() as stack:
         store = Store(store_path)
         stack.push_async_callback(store.close)
-        if setup.answers:
-            await store.write(ledger.add_missing, setup.answers)
-        registry = await Registry.recover(store, setup)
-        stack.push_async_callback(registry.close, _LANDING_SECONDS)
-        service = kernel_pb2.DESCRIPTOR.services_by_name["Kernel"]
-        servicer = KernelService(store, setup.settings, registry)
-        for listener in filter(None, [Listener(address, tokens=None), public]):
-            server, address = await start_server(listener, service, servicer, add_KernelServicer_to_server)
-            stack.push_async_callback(server.stop, _STREAM_SECONDS)
-        stack.callback(registry.interrupt_all)
-        yield address, registry
+        registry = await Registry.recover(store)
+        stack.push_async_callback(registry.dispatcher.close, _LANDING_SECONDS)
+        yield KernelServer(store, registry)

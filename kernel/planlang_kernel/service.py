@@ -13,6 +13,7 @@ from planlang_kernel.questions import item_keys, ledger_key, priced_answer, wors
 from planlang_kernel.recordings import read_recording, write_recording
 from planlang_kernel.runs.registry import Registry
 from planlang_kernel.runs.run_stream import drive
+from planlang_kernel.setup import Setup
 from planlang_kernel.store import (
     Store,
     calls,
@@ -44,8 +45,10 @@ _SECONDS_A_DAY = 86_400
 
 
 class KernelService(KernelServicer):
-    def __init__(self, store: Store, settings: Settings, registry: Registry) -> None:
-        self._store, self._settings, self._registry = store, settings, registry
+    """An instance serves one configuration."""
+
+    def __init__(self, store: Store, setup: Setup, registry: Registry) -> None:
+        self._store, self._setup, self._settings, self._registry = store, setup, setup.settings, registry
 
     async def LoadSettings(
         self, request: pb.LoadSettingsRequest, context: RpcContext
@@ -69,7 +72,7 @@ class KernelService(KernelServicer):
     async def Drive(
         self, request_iterator: AsyncIterator[pb.DriveRequest], context: RpcContext
     ) -> AsyncIterator[pb.DriveResponse]:
-        async with aclosing(drive(self._registry, request_iterator)) as responses:
+        async with aclosing(drive(self._registry, self._setup, request_iterator)) as responses:
             async for response in responses:
                 yield response
 
@@ -137,7 +140,7 @@ class KernelService(KernelServicer):
         return pb.LoadOutcomeResponse(outcome_json=await self._store.read_much(runs.outcome, request.run_id))
 
     async def LookUp(self, request: pb.LookUpRequest, context: RpcContext) -> pb.LookUpResponse:
-        answers, worst_prices, models = {}, {}, dict(self._settings.models)
+        answers, worst_prices, models = {}, {}, self._setup.models
         for index, question in enumerate(request.questions):
             if (model := models.get(question.model)) and (
                 held := self._store.read(ledger.newest, ledger_key(model, question, request.replicate))

@@ -1,6 +1,9 @@
-"""What a kernel works with: a configuration, or a recording in its place."""
+"""What a kernel serves one client with: a configuration, or a recording in its place."""
 
+import hashlib
 from dataclasses import dataclass, field
+from decimal import Decimal
+from functools import cached_property
 from pathlib import Path
 
 from planlang_kernel.config import Config, ConfigError
@@ -11,10 +14,10 @@ from planlang_kernel.store.ledger import LedgerEntry
 from planlang_proto.amounts import parse_amount
 from planlang_proto.errors import ServiceError, not_now
 from planlang_proto.v1.run_pb2 import Order
-from planlang_proto.v1.settings_pb2 import Settings
+from planlang_proto.v1.settings_pb2 import Model, Settings
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Setup:
     settings: Settings
     # By alias.
@@ -23,11 +26,13 @@ class Setup:
     missing: str = ""
     # To be imported at the start.
     answers: list[LedgerEntry] = field(default_factory=list)
+    # It is that of `planlang serve`.
+    is_server: bool = False
 
     @classmethod
-    def from_config(cls, config: Config) -> "Setup":
+    def from_config(cls, config: Config, *, is_server: bool = False) -> "Setup":
         endpoints = {alias: model.endpoint for alias, model in config.models.items()}
-        return cls(make_settings(config), endpoints, config.missing)
+        return cls(make_settings(config), endpoints, config.missing, is_server=is_server)
 
     @classmethod
     def from_recording(cls, path: Path) -> "Setup":
@@ -47,6 +52,30 @@ class Setup:
         if recording.settings is None or not recording.settings.models:
             raise ConfigError(f"{path} has no settings to replay with: export one run, not the whole ledger")
         return cls(recording.settings, answers=recording.entries)
+
+    @cached_property
+    def models(self) -> dict[str, Model]:
+        """By alias."""
+        return dict(self.settings.models)
+
+    @cached_property
+    def distinct_endpoints(self) -> list[EndpointConfig]:
+        """The worker's first."""
+        aliases = sorted(self.endpoints, key=lambda alias: alias != "worker")
+        return list({self.endpoints[alias].name: self.endpoints[alias] for alias in aliases}.values())
+
+    @property
+    def max_spend(self) -> Decimal | None:
+        cap = self.settings.limits.max_spend
+        return Decimal(cap) if cap else None
+
+    def is_like(self, other: "Setup") -> bool:
+        return self is other or (self.endpoints == other.endpoints and self.settings == other.settings)
+
+    def payer(self, run_id: str) -> str:
+        """Tells one set of keys from another. It is too short to give a key away, and differs by run."""
+        keys = sorted({(endpoint.key, endpoint.query) for endpoint in self.distinct_endpoints})
+        return hashlib.sha256(repr((run_id, keys)).encode()).hexdigest()[:8]
 
     def check_can_run(self, order: Order) -> None:
         if self.missing:

@@ -4,15 +4,17 @@ import asyncio
 import queue
 import threading
 import time
+from contextlib import AsyncExitStack
 
 import grpc
 import pytest
 
 from planlang_kernel.config import load_config
-from planlang_kernel.server import serving
+from planlang_kernel.server import open_kernel
 from planlang_kernel.setup import Setup
 from planlang_proto.channels import CHANNEL_OPTIONS
 from planlang_proto.errors import ServiceError
+from planlang_proto.serving import Listener
 from planlang_proto.v1 import kernel_pb2 as pb
 from planlang_proto.v1 import run_pb2
 from planlang_proto.v1.kernel_pb2_grpc import KernelStub
@@ -130,18 +132,32 @@ class Kernel(Client):
 
     def __init__(self, loop, store, config_path, environ):
         self._loop, self.store = loop, store
-        self._serving = serving(store, Setup.from_config(load_config(config_path, environ)), "127.0.0.1:0")
-        address, self.registry = self.on_loop(self._serving.__aenter__())
-        super().__init__(address)
+        self._stack = AsyncExitStack()
+        setup = Setup.from_config(load_config(config_path, environ))
+        self._server = self.on_loop(self._stack.enter_async_context(open_kernel(store)))
+        self.registry = self._server.registry
+        super().__init__(self._serve(self._stack, setup))
+
+    def join(self, config_path, environ):
+        """A further client, with a configuration of its own. It has a `close` too."""
+        stack = AsyncExitStack()
+        self._stack.push_async_callback(stack.aclose)
+        client = Client(self._serve(stack, Setup.from_config(load_config(config_path, environ))))
+        stack.callback(client.channel.close)
+        client.close = lambda: self.on_loop(stack.aclose())
+        return client
+
+    def _serve(self, stack, setup):
+        return self.on_loop(
+            stack.enter_async_context(self._server.serving(setup, Listener("127.0.0.1:0", None)))
+        )
 
     def on_loop(self, coroutine):
         return asyncio.run_coroutine_threadsafe(coroutine, self._loop).result()
 
     def close(self):
-        if self._serving:
-            self.channel.close()
-            self.on_loop(self._serving.__aexit__(None, None, None))
-            self._serving = None
+        self.channel.close()
+        self.on_loop(self._stack.aclose())
 
 
 class Gate:

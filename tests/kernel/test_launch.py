@@ -11,14 +11,15 @@ import grpc
 import pytest
 
 from planlang_kernel import launch
+from planlang_kernel.home import Home, socket_of
 from planlang_kernel.launch import LaunchError, attach
 from planlang_proto.v1 import kernel_pb2 as pb
 from planlang_proto.v1 import run_pb2
-from tests.kernel.driver import Client, eventually, write_config
+from tests.kernel.driver import KEY, Client, eventually, write_config
 
 
 def socket_folder(lease):
-    return Path(lease.address.removeprefix("unix:")).parent
+    return socket_of(lease.address).parent
 
 
 def serve(home, config, *arguments):
@@ -27,31 +28,65 @@ def serve(home, config, *arguments):
     return subprocess.Popen([*command, *arguments], env={}, text=True, **pipes)
 
 
-def test_commands_share_one_private_kernel_that_ends_with_the_last(tmp_path, endpoint, monkeypatch):
+def test_commands_share_one_private_kernel_that_ends_with_the_last(tmp_path, endpoint):
     home, config = tmp_path / ("deep" * 40), write_config(tmp_path, endpoint.url)
     with ThreadPoolExecutor() as pool:
         first, second = pool.map(lambda _: attach(home, config, {}), range(2))
-    assert first.address == second.address
-    second.wait_ready()
+    assert socket_folder(first) == socket_folder(second)
+    first.wait_ready()
     assert Client(first.address).create().ask(["q"]).wait(1).finish().replies[0].answer.text == "ok"
     assert [folder.stat().st_mode & 0o777 for folder in (home, socket_folder(first))] == [0o700, 0o700]
     assert {file.stat().st_mode & 0o777 for file in home.iterdir()} == {0o600}
 
-    with monkeypatch.context() as patch, pytest.raises(LaunchError, match="different configuration"):
-        patch.setattr(launch, "PATIENCE_SECONDS", 0.1)
-        attach(home, config, {"LLM_API_KEY": "another"})
     watcher = attach(home, tmp_path / "absent.toml", {}, any_config=True)
-    assert watcher.address == first.address
+    watcher.wait_ready()
+    assert Client(watcher.address).stats().answers == 1
     for lease in (first, second, watcher):
         lease.close()
 
-    other = attach(home, config, {"LLM_API_KEY": "another"})
-    assert not socket_folder(first).exists()
+    eventually(lambda: not socket_folder(first).exists())
+    other = attach(home, config, {})
     other.wait_ready()
     assert Client(other.address).stats().answers == 1
     other.close()
     eventually(lambda: not socket_folder(other).exists())
     assert (home / "kernel.log").read_text() == ""
+
+
+def test_a_configuration_is_served_until_all_who_hold_its_lease_have_gone(tmp_path, endpoint):
+    home, config = tmp_path / "home", write_config(tmp_path, endpoint.url)
+    with (
+        closing(attach(home, config, {"LLM_API_KEY": KEY})) as lease,
+        closing(attach(home, config, {})) as other,
+    ):
+        with subprocess.Popen(["cat"], stdin=subprocess.PIPE, pass_fds=lease.fds):
+            lease.wait_ready()
+            lease.close()
+            other.wait_ready()
+            assert Client(lease.address).create().ask(["q"]).wait(1).finish().replies[0].answer.text == "ok"
+        eventually(lambda: not socket_of(lease.address).exists())
+        assert Client(other.address).create().ask(["r"]).wait(1).finish().replies[0].answer.text == "ok"
+    assert [request.headers.get("authorization") for request in endpoint.requests] == [f"Bearer {KEY}", None]
+
+
+def test_a_configuration_that_the_kernel_refuses_disturbs_nobody(tmp_path, endpoint):
+    home, config = tmp_path / "home", write_config(tmp_path, endpoint.url, model="")
+    with closing(attach(home, config, {})) as lease:
+        config.write_text('unit = "EUR"\n' + config.read_text())
+        with (
+            closing(attach(home, config, {})) as other,
+            pytest.raises(LaunchError, match="no known price in EUR"),
+        ):
+            other.wait_ready()
+        lease.wait_ready()
+        assert Client(lease.address).create().opened.run.settings.unit == "calls"
+
+
+def test_a_kernel_of_the_first_release_is_named(tmp_path, monkeypatch):
+    monkeypatch.setattr(launch, "PATIENCE_SECONDS", 0.05)
+    (tmp_path / "kernel.json").write_text('{"address": "unix:gone", "fingerprint": "0"}')
+    with os.fdopen(Home(tmp_path).claim()), pytest.raises(LaunchError, match="another version of planlang"):
+        attach(tmp_path, Path(os.devnull), {})
 
 
 def test_a_killed_kernel_leaves_an_interrupted_run_and_unknown_spend(tmp_path, endpoint, gate):
@@ -68,10 +103,10 @@ def test_a_killed_kernel_leaves_an_interrupted_run_and_unknown_spend(tmp_path, e
             ready = process.stdout.readline()
             lease = attach(home, config, {})
             lease.wait_ready()
-            lease.close()
             with pytest.raises(grpc.RpcError, match="needs a token"):
                 Client(ready.split()[1]).run(run.id)
             found = Client(lease.address).run(run.id)
+            lease.close()
         finally:
             process.send_signal(signal.SIGTERM)
         assert (process.stderr.read(), process.wait()) == ("", 0)

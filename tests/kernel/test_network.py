@@ -14,8 +14,9 @@ import pytest
 import trustme
 
 from planlang_kernel.config import load_config
+from planlang_kernel.launch import attach
 from planlang_proto.v1 import run_pb2
-from tests.kernel.driver import KEY, write_config
+from tests.kernel.driver import KEY, Client, write_config
 from tests.support.endpoint import Endpoint
 
 PASSWORD = "open-sesame"
@@ -77,6 +78,19 @@ def test_a_private_authority_is_trusted_only_when_it_is_named(start, secure, tmp
     assert ask(start(url=secure.url, endpoint='ca_file = "ca.pem"'), "a").replies[0].answer.text == "ok"
     environ = {"SSL_CERT_FILE": str(tmp_path / "ca.pem")}
     assert ask(start(url=secure.url, environ=environ), "b").replies[0].answer.text == "ok"
+
+
+def test_a_client_trusts_no_authority_that_another_named(secure, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    home, config = tmp_path / "home", write_config(tmp_path, secure.url)
+    with (
+        contextlib.closing(attach(home, config, {"SSL_CERT_FILE": "ca.pem"})) as trusting,
+        contextlib.closing(attach(home, config, {})) as wary,
+    ):
+        trusting.wait_ready()
+        wary.wait_ready()
+        assert ask(Client(trusting.address), "a").replies[0].answer.text == "ok"
+        assert "ca_file or SSL_CERT_FILE" in ask(Client(wary.address), "b").halt.message
 
 
 def test_a_proxy_carries_http_and_tunnels_https(start, endpoint, secure, proxy):

@@ -73,7 +73,7 @@ class Service:
                 bufsize=0,
                 env=environ,
                 start_new_session=True,
-                pass_fds=() if lease is None else (lease.fd,),
+                pass_fds=() if lease is None else lease.fds,
             )
         self.address = ""
         self._lease = lease
@@ -136,6 +136,7 @@ def interpreter(
     config: Path | None = None,
     home: Path | None = None,
     any_config: bool = False,
+    kernels_config: bool = False,
     recording: Path | None = None,
     kernel_address: str | None = None,
     arguments: Sequence[str] = _OWN_INTERPRETER,
@@ -143,7 +144,8 @@ def interpreter(
 ) -> Iterator[Service]:
     """An interpreter that ends with this process, on the home's kernel, which is started if need be.
 
-    With a recording, the kernel takes its settings from it and sees none of the user's.
+    Its runs use this process's configuration as it is now, whatever other clients of the home use.
+    `launch.attach` explains `any_config`, `kernels_config` and `recording`.
     `arguments` and `variables` go to the interpreter's process.
     """
     harmless = {name: os.environ[name] for name in _HARMLESS if name in os.environ}
@@ -162,13 +164,20 @@ def interpreter(
             from planlang_kernel.home import address_beside
             from planlang_kernel.launch import LaunchError, attach
 
-            environ = harmless if recording else os.environ
+            environ = harmless if recording else dict(os.environ)
             try:
                 with _bad_configuration():
-                    lease = attach(home, config, environ, any_config=any_config, recording=recording)
+                    lease = attach(
+                        home,
+                        config,
+                        environ,
+                        any_config=any_config,
+                        kernels_config=kernels_config,
+                        recording=recording,
+                    )
                 stack.callback(lease.close)
-                if "--listen" not in arguments and (address := address_beside(lease.address)):
-                    arguments += ["--listen", address]
+                if "--listen" not in arguments:
+                    arguments += ["--listen", address_beside(lease.address)]
                 service = Service("interpreter", ["--kernel", lease.address, *arguments], home, own, lease)
                 stack.callback(service.stop)
                 lease.wait_ready()

@@ -1,5 +1,6 @@
 """Finding the configuration, and joining the file with the environment."""
 
+import codecs
 from collections.abc import Mapping
 from decimal import Decimal
 from pathlib import Path
@@ -42,8 +43,26 @@ def find_home(environ: Mapping[str, str]) -> Path:
 
 def load_config(path: Path | None, environ: Mapping[str, str]) -> Config:
     """Reads `path`, else PLANLANG_CONFIG, else the user's own file. Having no model is no error."""
-    path = _find_file(path, environ)
-    root = Section.read(path).allow_only("unit", "endpoints", "models", "roles", "policy", "limits")
+    return parse_config(*read_config_file(path, environ), environ)
+
+
+def read_config_file(path: Path | None, environ: Mapping[str, str]) -> tuple[Path | None, str]:
+    """The file that `load_config` would use, if there is one, and its text."""
+    if (path := _find_file(path, environ)) is None:
+        return None, ""
+    try:
+        data = path.read_bytes()
+        wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+        return path, data.decode("utf-16" if wide else "utf-8-sig")
+    except OSError as error:
+        raise ConfigError(f"{path}: can't read the configuration: {error.strerror}") from None
+    except UnicodeError:
+        raise ConfigError(f"{path}: the configuration must be saved as UTF-8") from None
+
+
+def parse_config(path: Path | None, text: str, environ: Mapping[str, str]) -> Config:
+    """It reads no file. `path` is for messages, and is where the text's relative paths start."""
+    root = Section.parse(path, text).allow_only("unit", "endpoints", "models", "roles", "policy", "limits")
     policy = root.section("policy").allow_only("auto_approve_amount", "auto_approve_share")
     limits = root.section("limits").allow_only(*_LIMIT_KEYS)
     share = policy.amount("auto_approve_share", largest=1)

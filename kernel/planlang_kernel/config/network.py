@@ -1,7 +1,9 @@
 """The way to an endpoint: its proxy, and whose certificates to trust."""
 
 import ipaddress
+import os
 from collections.abc import Mapping
+from pathlib import Path
 from urllib.parse import urlsplit
 
 from planlang_kernel.config.section import Section
@@ -19,7 +21,7 @@ def read_route(section: Section, base_url: str, environ: Mapping[str, str]) -> R
     if proxy and "://" not in proxy:
         proxy = f"http://{proxy}"
 
-    if path := section.path("ca_file"):
+    if path := section.path("ca_file", environ.get("HOME")):
         trusted = {section.name_of("ca_file"): str(path)}
     else:
         names = [name for name in _BUNDLE_VARIABLES if environ.get(name)][:1]
@@ -27,6 +29,15 @@ def read_route(section: Section, base_url: str, environ: Mapping[str, str]) -> R
     if not (base_url.startswith("https:") or proxy.startswith("https:")):
         trusted = {}
     return Route(proxy, proxy_setting if proxy else "", tuple(trusted.items()))
+
+
+def with_absolute_paths(environ: Mapping[str, str]) -> dict[str, str]:
+    """The variables as a process in another folder needs them."""
+    result = dict(environ)
+    for name in filter(environ.get, (*_BUNDLE_VARIABLES, "SSL_CERT_DIR")):
+        paths = environ[name].split(os.pathsep) if name == "SSL_CERT_DIR" else [environ[name]]
+        result[name] = os.pathsep.join(str(Path(path).absolute()) for path in paths if path)
+    return result
 
 
 def _shells_proxy(base_url: str, environ: Mapping[str, str]) -> tuple[str, str]:

@@ -1,6 +1,5 @@
 """Reading a TOML file strictly: every key is known, and every value has its type and range."""
 
-import codecs
 import difflib
 import os
 import tomllib
@@ -28,18 +27,9 @@ class Section:
         self._path, self._prefix, self.values = path, prefix, values
 
     @classmethod
-    def read(cls, path: Path | None) -> "Section":
-        if path is None:
-            return cls(None, "", {})
+    def parse(cls, path: Path | None, text: str) -> "Section":
         try:
-            data = path.read_bytes()
-            wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-            text = data.decode("utf-16" if wide else "utf-8-sig")
             return cls(path, "", tomllib.loads(text, parse_float=Decimal))
-        except OSError as error:
-            raise ConfigError(f"{path}: can't read the configuration: {error.strerror}") from None
-        except UnicodeError:
-            raise ConfigError(f"{path}: the configuration must be saved as UTF-8") from None
         except (ValueError, ArithmeticError, RecursionError) as error:
             raise ConfigError(f"{path}: not valid TOML: {error}") from None
 
@@ -79,10 +69,13 @@ class Section:
             raise self.error(key, 'must be a list of texts, such as ["a", "b"]')
         return tuple(text.strip() for text in value)
 
-    def path(self, key: str) -> Path | None:
-        """A relative one starts at the file's folder."""
-        text = self.text(key)
-        return self._path.parent / os.path.expanduser(text) if text and self._path else None  # noqa: PTH111
+    def path(self, key: str, home: str | None) -> Path | None:
+        """A relative one starts at the file's folder. `home` is what `~` stands for."""
+        if not (text := self.text(key)) or not self._path:
+            return None
+        if home and text.startswith("~/"):
+            return Path(home, text[2:])
+        return self._path.parent / os.path.expanduser(text)  # noqa: PTH111
 
     def count(self, key: str, largest: int = _LARGEST_INTEGER) -> int | None:
         value = self.values.get(key)

@@ -1,9 +1,8 @@
 """A checked configuration, as plain values."""
 
-import hashlib
 import ipaddress
 from collections.abc import Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
@@ -127,8 +126,3 @@ class Config:
     @property
     def aliases(self) -> tuple[str, ...]:
         return tuple(self.models)
-
-    def fingerprint(self) -> str:
-        """Equal for configurations that behave alike, keys included."""
-        secrets = [(m.endpoint.key, m.endpoint.query, m.endpoint.route.proxy) for m in self.models.values()]
-        return hashlib.sha256(repr((replace(self, path=None), secrets)).encode()).hexdigest()

@@ -1,7 +1,6 @@
 """HTTP to an endpoint, through any proxy, and what to change when that fails."""
 
 import asyncio
-import functools
 import json
 import os
 import re
@@ -167,7 +166,6 @@ def _proxy(config: EndpointConfig) -> httpx.Proxy | None:
     return httpx.Proxy(url)
 
 
-@functools.cache
 def _trusting(trusted: tuple[tuple[str, str], ...]) -> ssl.SSLContext:
     if not trusted:
         context = httpx.create_ssl_context(trust_env=False)

@@ -4,6 +4,7 @@ Times are seconds on a monotonic clock, and always passed in.
 """
 
 from collections import deque
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 
 from planlang_kernel.config.values import EndpointConfig
@@ -28,15 +29,28 @@ class Ticket:
 
 class Pace:
     def __init__(self, config: EndpointConfig) -> None:
-        self._config = config
         self.answers = 0
         # Up to `_safe` the window doubles with each wave of answers. Above, it creeps.
         self._window = self._safe = float(config.concurrency)
+        self._concurrency = config.concurrency
         self._not_before = self._next_request = float("-inf")
         # A round ends at a refusal. More refusals of what was sent by then are the same news.
         self._round = self._rounds_unanswered = 0
         self._recent: deque[Ticket] = deque()
         self._recent_tokens = 0
+        self.limit([config])
+
+    def limit(self, configs: Sequence[EndpointConfig]) -> None:
+        """From now on, the strictest of their limits hold."""
+        earlier, self._concurrency = self._concurrency, min(config.concurrency for config in configs)
+        # A window that refusals have narrowed grows only with answers.
+        self._window, self._safe = (
+            self._concurrency if size >= earlier else min(size, self._concurrency)
+            for size in (self._window, self._safe)
+        )
+        self._requests_per_minute = _least(config.requests_per_minute for config in configs)
+        self._tokens_per_minute = _least(config.tokens_per_minute for config in configs)
+        self._retry_seconds = max(config.retry_seconds for config in configs)
 
     @property
     def slots(self) -> int:
@@ -50,7 +64,7 @@ class Pace:
             self._recent_tokens -= old.tokens
             old.counted = False
         due = max(self._not_before, self._next_request)
-        limit = self._config.tokens_per_minute
+        limit = self._tokens_per_minute
         # A call above the whole limit goes when it has the minute to itself.
         if limit and self._recent_tokens and self._recent_tokens + tokens > limit:
             due = max(due, self._recent[0].sent + _MINUTE)
@@ -58,11 +72,11 @@ class Pace:
 
     def send(self, tokens: int, now: float) -> Ticket:
         ticket = Ticket(now, tokens, self._round)
-        if rate := self._config.requests_per_minute:
+        if rate := self._requests_per_minute:
             # Evenly, since providers enforce a minute's limit over a few seconds.
             on_time = now - self._next_request <= _CATCH_UP_SECONDS
             self._next_request = (self._next_request if on_time else now) + _MINUTE / rate
-        if self._config.tokens_per_minute:
+        if self._tokens_per_minute:
             ticket.counted = True
             self._recent.append(ticket)
             self._recent_tokens += tokens
@@ -78,7 +92,7 @@ class Pace:
         self.answers += 1
         self._rounds_unanswered = 0
         growth = 1 if self._window < self._safe else max(1 / self._window, _SLOWEST_GROWTH)
-        self._window = min(self._window + growth, self._config.concurrency)
+        self._window = min(self._window + growth, self._concurrency)
 
     def throttled(self, ticket: Ticket, under_way: int, retry_after: float | None, now: float) -> None:
         if ticket.round == self._round:
@@ -91,9 +105,13 @@ class Pace:
                 self._safe = self._window
         elif retry_after is None:
             return
-        seconds = back_off(self._config.retry_seconds, self._rounds_unanswered, retry_after)
+        seconds = back_off(self._retry_seconds, self._rounds_unanswered, retry_after)
         self._not_before = max(self._not_before, now + seconds)
 
     def start_over(self) -> None:
         """One call at a time, until answers show that more are safe."""
         self._window = 1
+
+
+def _least(limits: Iterable[int | None]) -> int | None:
+    return min(filter(None, limits), default=None)

@@ -1,8 +1,10 @@
 """The money of live runs. The store has the record; this decides what may be sent."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field
 from decimal import Decimal
 
+from planlang_kernel.setup import Setup
 from planlang_proto.amounts import amount_text
 from planlang_proto.v1 import run_pb2
 from planlang_proto.v1.kernel_pb2 import Stop
@@ -20,6 +22,30 @@ class SpendLimit:
         return self.limit is None or not amount or self.spent + self.reserved + amount <= self.limit
 
 
+class HomeSpending:
+    """All runs together. In each unit, the lowest `limits.max_spend` of the clients that take part holds."""
+
+    def __init__(self, spent: Mapping[str, Decimal]) -> None:
+        self._totals = {unit: SpendLimit(None, amount) for unit, amount in spent.items()}
+        self._setups: set[Setup] = set()
+
+    def join(self, setup: Setup) -> SpendLimit:
+        """Its cap holds from now on. Gives the total in its unit."""
+        total = self._totals.setdefault(setup.settings.unit, SpendLimit(None, Decimal(0)))
+        self._setups.add(setup)
+        self._set_limits()
+        return total
+
+    def leave(self, setup: Setup) -> None:
+        self._setups.discard(setup)
+        self._set_limits()
+
+    def _set_limits(self) -> None:
+        for unit, total in self._totals.items():
+            caps = (setup.max_spend for setup in self._setups if setup.settings.unit == unit)
+            total.limit = min((cap for cap in caps if cap is not None), default=None)
+
+
 @dataclass
 class Account:
     """One run's. It outlasts a session while calls are in flight, and the next session takes it over."""
@@ -27,6 +53,8 @@ class Account:
     unit: str
     run: SpendLimit
     home: SpendLimit
+    # `limits.max_spend` of the run's own configuration. The home's may be another client's lower one.
+    own_cap: Decimal | None = None
     # When each attempt that holds a reservation began, oldest first.
     in_flight: dict[object, float] = field(default_factory=dict)
 
@@ -35,9 +63,12 @@ class Account:
 
     def refusal(self, amount: Decimal) -> Stop | None:
         """Why a call that doesn't fit never will. None while an open reservation may yet leave room."""
+        cap_remedy = "Raise that limit, then resume"
+        if self.home.limit != self.own_cap:
+            cap_remedy = "Another client of this home set that limit: resume once it has ended"
         for limit, whose, limit_name, remedy in (
             (self.run, "the run has", "its allowance", "Resume with a higher allowance"),
-            (self.home, "all runs together have", "limits.max_spend", "Raise that limit, then resume"),
+            (self.home, "all runs together have", "limits.max_spend", cap_remedy),
         ):
             if limit.limit is not None and not limit.fits(amount) and not limit.reservations:
                 message = (

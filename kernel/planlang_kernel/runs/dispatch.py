@@ -6,58 +6,41 @@ money rest on that: see the comments on order.
 
 import asyncio
 import time
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from contextlib import suppress
 from decimal import Decimal
 
-from planlang_kernel.config.values import EndpointConfig
-from planlang_kernel.endpoints.client import EndpointClient
 from planlang_kernel.endpoints.outcomes import Completion, Fault
 from planlang_kernel.endpoints.pace import Ticket
 from planlang_kernel.questions import has_more_tokens, ledger_key, priced_answer, worst_case
 from planlang_kernel.runs.billing import ledger_entry, overrun
 from planlang_kernel.runs.queues import EndpointQueue, OpenCall
 from planlang_kernel.runs.retry_policy import judge
+from planlang_kernel.runs.router import Router
 from planlang_kernel.runs.session import RunSession, unrecorded
+from planlang_kernel.setup import Setup
 from planlang_kernel.store import Store, calls, ledger
 from planlang_kernel.store.calls import CallRecord
 from planlang_proto.amounts import call_price
-from planlang_proto.secrets import guard
 from planlang_proto.v1 import run_pb2
 from planlang_proto.v1.kernel_pb2 import Ask, Reply, Stop
-from planlang_proto.v1.settings_pb2 import Settings
 
 
 class Dispatcher:
-    def __init__(
-        self,
-        store: Store,
-        settings: Settings,
-        endpoints: Mapping[str, EndpointConfig],
-        on_settled: Callable[[RunSession], None],
-    ) -> None:
-        """`endpoints` is by alias. An alias without one is answered from the ledger alone."""
+    def __init__(self, store: Store, on_settled: Callable[[RunSession], None]) -> None:
         self._store, self._on_settled = store, on_settled
-        self._models = dict(settings.models)
-        guard(secret for endpoint in endpoints.values() for secret in endpoint.secrets)
-        named = {endpoint.name: endpoint for endpoint in endpoints.values()}
-        queues = {
-            name: EndpointQueue(EndpointClient(endpoint, settings.unit), self._admit_soon)
-            for name, endpoint in named.items()
-        }
-        self._queues = list(queues.values())
-        self.concurrency = sum(endpoint.concurrency for endpoint in named.values())
-        self._queue_of = {alias: queues[endpoint.name] for alias, endpoint in endpoints.items()}
+        self.router = Router(self._admit_soon)
         # A call is here until after its answer is committed, so an equal Ask finds one or the other.
         self._open: dict[str, OpenCall] = {}
-        self._tasks: set[asyncio.Task[None]] = set()
+        self._tasks: dict[asyncio.Task[None], Setup] = {}
+        self._removals: set[asyncio.Task[None]] = set()
         self._admission_due = False
 
     def ask(self, session: RunSession, ask: Ask) -> None:
         if session.halted.is_set():
             return
         alias = ask.question.model
-        model = self._models.get(alias)
+        model = session.setup.models.get(alias)
         if model is None:
             session.reply(Reply(id=ask.id, failure=f"no model has the alias {alias[:80]!r}"))
             return
@@ -68,7 +51,7 @@ class Dispatcher:
             session.reply(Reply(id=ask.id, answer=priced_answer(model, *held)))
         elif equal := self._open.get(key):
             equal.sharers.append((session, ask))
-        elif session.replay or alias not in self._queue_of:
+        elif session.replay or not (queue := self.router.queue_of(session.setup, alias)):
             message = (
                 f"this is a replay, and the ledger has no answer to what worker {ask.worker_id} asks of "
                 f"{model.name}: the plan, the work, the prompts or the model differ from what was recorded"
@@ -82,13 +65,25 @@ class Dispatcher:
             _fail_unsent(session, ask, key, failure)
         else:
             call = self._open[key] = OpenCall(session, ask, key, model, worst_case(model, ask.question))
-            self._queue_of[alias].add(call)
+            queue.add(call)
             self._admit_soon()
 
     def drop_queued(self, session: RunSession) -> None:
-        for queue in self._queues:
+        for queue in self.router.queues.values():
             for call in queue.drop(session):
                 self._close(call)
+
+    def remove(self, setup: Setup) -> None:
+        """Its runs must have ended. Their calls in flight still land, since they are paid for."""
+
+        async def once_landed() -> None:
+            if in_flight := [task for task, its_setup in self._tasks.items() if its_setup is setup]:
+                await asyncio.wait(in_flight)
+            await self.router.remove(setup)
+
+        removal = asyncio.create_task(once_landed())
+        self._removals.add(removal)
+        removal.add_done_callback(self._removals.discard)
 
     async def close(self, patience: float) -> None:
         """Calls still in flight after that long stay reserved in the store, and become unknown."""
@@ -97,8 +92,7 @@ class Dispatcher:
             for task in late:
                 task.cancel()
             await asyncio.gather(*late, return_exceptions=True)
-        for queue in self._queues:
-            await queue.close()
+        await asyncio.gather(*self._removals)
 
     def _admit_soon(self) -> None:
         # Not at once: the replies and the Asks of this turn of the loop come before any halt.
@@ -108,7 +102,7 @@ class Dispatcher:
 
     def _admit(self) -> None:
         self._admission_due = False
-        for queue in self._queues:
+        for queue in self.router.queues.values():
             while self._admit_round(queue):
                 pass
 
@@ -126,8 +120,8 @@ class Dispatcher:
                 ticket = queue.take_slot(call)
                 session.account.reserve(call, amount, time.monotonic())
                 task = asyncio.create_task(self._use_slot(queue, call, ticket))
-                self._tasks.add(task)
-                task.add_done_callback(self._tasks.discard)
+                self._tasks[task] = session.setup
+                task.add_done_callback(self._tasks.pop)
         return taken and room
 
     async def _use_slot(self, queue: EndpointQueue, call: OpenCall, ticket: Ticket) -> None:
@@ -165,7 +159,7 @@ class Dispatcher:
                 await self._store.write(calls.settle_unanswered, reservation, run_id, record, False)
                 price = Decimal(0)
                 return None
-            outcome = await queue.client.attempt(call.model, call.ask.question)
+            outcome = await queue.clients[session.setup].attempt(call.model, call.ask.question)
             if isinstance(outcome, Completion):
                 price = await self._answered(queue, call, ticket, reservation, outcome)
                 return None
@@ -180,7 +174,7 @@ class Dispatcher:
     async def _answered(
         self, queue: EndpointQueue, call: OpenCall, ticket: Ticket, reservation: int, completion: Completion
     ) -> Decimal:
-        session, entry = call.session, ledger_entry(queue.client.config, call, completion)
+        session, entry = call.session, ledger_entry(queue.config_of(call.session), call, completion)
         price = call_price(call.model, entry.input_tokens, entry.output_tokens)
         queue.pace.answered()
         queue.breaker.answered(session)
@@ -200,7 +194,8 @@ class Dispatcher:
             # A resume then risks one call, and not a whole wave.
             queue.pace.start_over()
             for user in (session, *queue.sessions()):
-                user.halt(_model_error(run_pb2.RUN_STATUS_PAUSED, message))
+                if _would_end_alike(queue, session, user):
+                    user.halt(_model_error(run_pb2.RUN_STATUS_PAUSED, message))
         return price
 
     async def _failed(
@@ -211,7 +206,8 @@ class Dispatcher:
         verdict = judge(queue, call, ticket, fault)
         if verdict.pause:
             for user in queue.sessions() if verdict.pauses_all else [session]:
-                user.halt(verdict.pause)
+                if queue.config_of(user).secrets == queue.config_of(session).secrets:
+                    user.halt(verdict.pause)
         failure = verdict.failure
         record = CallRecord(call.ask, call.key, failure=failure)
         await self._store.write(
@@ -221,7 +217,9 @@ class Dispatcher:
             session.reply(Reply(id=call.ask.id, failure=failure, written_off=call.attempts.billable > 0))
             sharers, call.sharers = call.sharers, []
             for sharer, ask in sharers:
-                if not sharer.halted.is_set():
+                if not _would_end_alike(queue, session, sharer):
+                    call.sharers.append((sharer, ask))
+                elif not sharer.halted.is_set():
                     _fail_unsent(sharer, ask, call.key, failure)
         return verdict.delay
 
@@ -240,6 +238,12 @@ class Dispatcher:
                 self.ask(session, ask)
             except Exception as error:
                 session.halt(unrecorded(error))
+
+
+def _would_end_alike(queue: EndpointQueue, session: RunSession, other: RunSession) -> bool:
+    """With another key, route or request, a call may do well where one of `session` did not."""
+    client = queue.clients.get(other.setup)
+    return client is not None and client.config == queue.config_of(session)
 
 
 def _fail_unsent(session: RunSession, ask: Ask, key: str, failure: str) -> None:

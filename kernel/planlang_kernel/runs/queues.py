@@ -1,6 +1,6 @@
 """Calls that wait for an endpoint, and the choice of which goes next.
 
-Whatever paces an endpoint belongs in `Lane.has_room`.
+Whatever paces an endpoint belongs in `EndpointQueue.has_room`.
 """
 
 import asyncio
@@ -9,12 +9,14 @@ from collections import Counter, deque
 from collections.abc import Callable
 from dataclasses import dataclass, field
 
+from planlang_kernel.config.values import EndpointConfig
 from planlang_kernel.endpoints.client import EndpointClient
 from planlang_kernel.endpoints.pace import Pace, Ticket
 from planlang_kernel.endpoints.retries import Attempts
 from planlang_kernel.questions import WorstCase
 from planlang_kernel.runs.breaker import Breaker
 from planlang_kernel.runs.session import RunSession
+from planlang_kernel.setup import Setup
 from planlang_proto.v1.kernel_pb2 import Ask
 from planlang_proto.v1.settings_pb2 import Model
 
@@ -44,14 +46,19 @@ class OpenCall:
 class EndpointQueue:
     """One endpoint's slots. A waiting call is an entry in its run's queue, and has no task yet."""
 
-    def __init__(self, client: EndpointClient, on_room: Callable[[], None]) -> None:
+    def __init__(self, config: EndpointConfig, on_room: Callable[[], None]) -> None:
         """`on_room` is called when a wait that `has_room` imposed is over."""
-        self.client, self._on_room = client, on_room
-        self.pace, self.breaker = Pace(client.config), Breaker(client.config.breaker_failures)
+        self._on_room = on_room
+        # A call goes out through the client of its own run's configuration.
+        self.clients: dict[Setup, EndpointClient] = {}
+        self.pace, self.breaker = Pace(config), Breaker()
         self.slots_taken = 0
         self._slots_of: Counter[RunSession] = Counter()
         self._queues: dict[RunSession, deque[OpenCall]] = {}
         self._alarm: asyncio.TimerHandle | None = None
+
+    def config_of(self, session: RunSession) -> EndpointConfig:
+        return self.clients[session.setup].config
 
     def has_room(self, head: OpenCall) -> bool:
         if wait := self.pace.wait(head.worst.paced_tokens, time.monotonic()):
@@ -106,10 +113,9 @@ class EndpointQueue:
             call.count_as_waiting(-1)
         return dropped
 
-    async def close(self) -> None:
+    def close(self) -> None:
         if self._alarm:
             self._alarm.cancel()
-        await self.client.close()
 
     def _hold_back(self, seconds: float) -> None:
         if self._alarm:

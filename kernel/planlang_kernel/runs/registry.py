@@ -7,7 +7,7 @@ from collections.abc import AsyncIterator
 from contextlib import suppress
 from decimal import Decimal
 
-from planlang_kernel.runs.account import Account, SpendLimit
+from planlang_kernel.runs.account import Account, HomeSpending, SpendLimit
 from planlang_kernel.runs.dispatch import Dispatcher
 from planlang_kernel.runs.session import CANCELLED, INTERRUPTED, RunSession
 from planlang_kernel.runs.steps import MaxSteps
@@ -41,32 +41,49 @@ _EVENT_BATCH_SECONDS = 0.02
 
 
 class Registry:
-    def __init__(self, store: Store, setup: Setup) -> None:
-        self._store, self._setup = store, setup
-        settings, cap = setup.settings, setup.settings.limits.max_spend
-        spent = store.read(calls.spent_by_unit).get(settings.unit, Decimal(0))
-        self._home = SpendLimit(Decimal(cap) if cap else None, spent)
+    def __init__(self, store: Store) -> None:
+        self._store = store
+        self._spending = HomeSpending(store.read(calls.spent_by_unit))
         self._sessions: dict[str, RunSession] = {}
         # Of the runs that have a session or calls in flight.
         self._accounts: dict[str, Account] = {}
-        self.dispatcher = Dispatcher(store, settings, setup.endpoints, self._forget_if_idle)
+        self.dispatcher = Dispatcher(store, self._forget_if_idle)
 
     @classmethod
-    async def recover(cls, store: Store, setup: Setup) -> "Registry":
+    async def recover(cls, store: Store) -> "Registry":
         """Clears up after a kernel that was killed."""
         await asyncio.gather(
             store.write(calls.write_off_all), store.write(runs.stop_all_running, INTERRUPTED)
         )
-        return cls(store, setup)
+        return cls(store)
+
+    def add(self, setup: Setup) -> None:
+        self.dispatcher.router.add(setup)
+        # Any other client's cap holds from its first run on, so that one who only looks stops nobody.
+        if setup.is_server:
+            self._spending.join(setup)
+
+    def interrupt(self, setup: Setup) -> None:
+        """Ends its runs, and its say in the home's cap."""
+        self._spending.leave(setup)
+        for session in list(self._sessions.values()):
+            if session.setup is setup:
+                session.halt(INTERRUPTED)
+                session.end(INTERRUPTED)
+
+    def remove(self, setup: Setup) -> None:
+        """Nothing may open a run under it any more."""
+        self.interrupt(setup)
+        self.dispatcher.remove(setup)
 
     def live_ids(self) -> frozenset[str]:
         return frozenset(self._accounts)
 
-    def create(self, command: Create) -> tuple[RunSession, asyncio.Future[Opened]]:
+    def create(self, setup: Setup, command: Create) -> tuple[RunSession, asyncio.Future[Opened]]:
         """The caller must end the session, whatever becomes of the future."""
-        self._setup.check_can_run(command.order)
+        setup.check_can_run(command.order)
         if not self._store.read(runs.submitted_before, command):
-            self._check_room()
+            self._check_room(setup)
         allowance = parse_amount(command.allowance, "the allowance")
         if command.by_planner and not command.approved:
             allowance = Decimal(0)
@@ -74,25 +91,30 @@ class Registry:
         run_id = secrets.token_hex(4)
         while run_id in self._accounts or self._store.read(runs.exists, run_id):
             run_id = secrets.token_hex(4)
-        session = self._start(runs.OwnerToken(run_id, number=1, journal=1), command.order, allowance)
-        return session, self._store.write(runs.create, session.owner, command, self._setup.settings)
+        owner = runs.OwnerToken(run_id, number=1, journal=1)
+        session = self._start(setup, owner, command.order, allowance)
+        return session, self._store.write(runs.create, owner, command, setup.settings, _payer(session))
 
-    async def reopen(self, command: Reopen) -> tuple[RunSession, asyncio.Future[Opened]]:
+    async def reopen(self, setup: Setup, command: Reopen) -> tuple[RunSession, asyncio.Future[Opened]]:
         """As `create`."""
         run, last_owner = await self._settled_view(command.run_id)
         if run.id in self._sessions:
             raise not_now("WRONG_STATUS", f"run {run.id} is running already")
         if run.status != command.expected_status or run.status == run_pb2.RUN_STATUS_REFUSED:
             raise not_now("WRONG_STATUS", f"run {run.id} is {status_name(run.status)}")
-        self._setup.check_can_run(run.order)
-        self._setup.check_unchanged(run.settings)
-        self._check_room()
+        setup.check_can_run(run.order)
+        setup.check_unchanged(run.settings)
+        if command.revival and self._store.read(runs.last_payer, run.id) not in ("", setup.payer(run.id)):
+            raise not_now(
+                "SETTINGS_CHANGED", f"run {run.id} last ran with other keys, so a person must resume it"
+            )
+        self._check_room(setup)
         kept = "0" if run.by_planner and not run.approved else run.allowance
         allowance = parse_amount(command.allowance or kept, "the allowance")
         command.allowance = command.allowance and amount_text(allowance)
         owner = runs.OwnerToken(run.id, last_owner + 1, run.journal + command.new_journal)
-        session = self._start(owner, run.order, allowance)
-        return session, self._store.write(runs.reopen, owner, command)
+        session = self._start(setup, owner, run.order, allowance)
+        return session, self._store.write(runs.reopen, owner, command, _payer(session))
 
     async def allot(self, request: AllotRequest) -> AllotResponse:
         run = self.load(request.run_id)
@@ -100,7 +122,7 @@ class Registry:
         if not session or run.approved or not run.by_planner:
             raise not_now("WRONG_STATUS", f"run {run.id} is not a planner's open, unapproved run")
         least, most = (parse_amount(text, "the allowance") for text in (request.least, request.most))
-        amount = Decimal(self._setup.settings.policy.auto_approve_amount)
+        amount = Decimal(session.setup.settings.policy.auto_approve_amount)
         allotted = await self._store.write(planners.allot, session.owner, least, most, amount)
         # The next session of the run shares this account, and starts from nothing.
         if not session.ending:
@@ -165,15 +187,6 @@ class Registry:
             else:
                 return
 
-    def interrupt_all(self) -> None:
-        for session in list(self._sessions.values()):
-            session.halt(INTERRUPTED)
-            session.end(INTERRUPTED)
-
-    async def close(self, patience: float) -> None:
-        self.interrupt_all()
-        await self.dispatcher.close(patience)
-
     async def _settled_view(self, prefix: str) -> tuple[Run, int]:
         """The run and its owner number, after any end that is being written."""
         run_id = self._store.read(runs.resolve, prefix)
@@ -182,35 +195,45 @@ class Registry:
         run, owner = self._store.read(runs.get_with_owner, run_id)
         return self.with_live_state(run), owner
 
-    def _check_room(self) -> None:
-        most = open_runs_limit(self._setup.settings.limits.max_open_runs)
-        if len(self._sessions) >= most:
+    def _check_room(self, setup: Setup) -> None:
+        most = open_runs_limit(setup.settings.limits.max_open_runs)
+        if sum(setup.is_like(session.setup) for session in self._sessions.values()) >= most:
             raise exhausted(
                 "TOO_MANY_RUNS",
                 f"too many runs at once: limits.max_open_runs is {most:,}. Wait for one, or cancel one",
             )
 
-    def _start(self, owner: runs.OwnerToken, order: Order, allowance: Decimal) -> RunSession:
-        account = self._accounts.get(owner.run_id)
+    def _start(self, setup: Setup, owner: runs.OwnerToken, order: Order, allowance: Decimal) -> RunSession:
+        account, home = self._accounts.get(owner.run_id), self._spending.join(setup)
         if account is None:
             limit = SpendLimit(allowance, self._store.read(calls.committed_by, owner.run_id))
-            account = self._accounts[owner.run_id] = Account(self._setup.settings.unit, limit, self._home)
-        account.run.limit = allowance
-        most = self._setup.settings.limits.max_steps
+            account = self._accounts[owner.run_id] = Account(setup.settings.unit, limit, home)
+        account.run.limit, account.own_cap = allowance, setup.max_spend
+        most = setup.settings.limits.max_steps
         steps = MaxSteps(most, self._store.read(calls.names, owner) if most else ())
         session = RunSession(
-            self._store, owner, order, account, steps, self.dispatcher.drop_queued, self._ended
+            self._store, owner, setup, order, account, steps, self.dispatcher.drop_queued, self._ended
         )
         self._sessions[owner.run_id] = session
+        self._set_pace()
         return session
+
+    def _set_pace(self) -> None:
+        self.dispatcher.router.pace_for({session.setup for session in self._sessions.values()})
 
     def _ended(self, session: RunSession) -> None:
         del self._sessions[session.owner.run_id]
+        self._set_pace()
         self._forget_if_idle(session)
 
     def _forget_if_idle(self, session: RunSession) -> None:
         if session.owner.run_id not in self._sessions and not session.account.in_flight:
             del self._accounts[session.owner.run_id]
+
+
+def _payer(session: RunSession) -> str:
+    # A server's runs are the next server's too, even if the key has been replaced meanwhile.
+    return "" if session.setup.is_server else session.setup.payer(session.owner.run_id)
 
 
 async def _cancel(session: RunSession) -> None:

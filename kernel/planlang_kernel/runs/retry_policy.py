@@ -31,13 +31,13 @@ class RetryDecision:
     delay: float | None = None
     failure: str = ""
     pause: Stop | None = None
-    # Every run on the endpoint, and not only the call's own.
+    # Every run that uses the same key there, and not only the call's own.
     pauses_all: bool = False
 
 
 def judge(queue: EndpointQueue, call: OpenCall, ticket: Ticket, fault: Fault) -> RetryDecision:
     """Also tells the queue's pace and breaker."""
-    config, attempts, now = queue.client.config, call.attempts, time.monotonic()
+    config, attempts, now = queue.config_of(call.session), call.attempts, time.monotonic()
     throttled = fault.trouble is Trouble.THROTTLED
     if not fault.billable:
         queue.pace.correct(ticket, 0)
@@ -56,7 +56,8 @@ def judge(queue: EndpointQueue, call: OpenCall, ticket: Ticket, fault: Fault) ->
     failure = f"after {attempts.total} attempts, {fault.message}" if attempts.total > 1 else fault.message
     if throttled:
         failure += f". Try later, or set {setting(config, 'requests_per_minute')} and tokens_per_minute"
-    if (reason := _BREAKS.get(fault.trouble)) and (count := queue.breaker.failed(call.session, now)):
+    reason = _BREAKS.get(fault.trouble)
+    if reason and (count := queue.breaker.failed(call.session, config.breaker_failures, now)):
         message = (
             f"{count} calls in a row failed. The last: {failure}. "
             "When that is put right, resume with --retry-failed"

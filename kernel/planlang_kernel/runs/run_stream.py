@@ -5,6 +5,7 @@ from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 
 from planlang_kernel.runs.registry import Registry
 from planlang_kernel.runs.session import INTERRUPTED, RunSession
+from planlang_kernel.setup import Setup
 from planlang_kernel.store import items, observations, progress
 from planlang_proto.errors import invalid
 from planlang_proto.v1 import run_pb2
@@ -22,14 +23,14 @@ _STOPPED = set(run_pb2.RunStatus.values()) - {run_pb2.RUN_STATUS_UNSPECIFIED, ru
 
 
 async def drive(
-    registry: Registry, requests: AsyncIterator[DriveRequest]
+    registry: Registry, setup: Setup, requests: AsyncIterator[DriveRequest]
 ) -> AsyncGenerator[DriveResponse, None]:
     batches = (request.commands async for request in requests if request.commands)
     first, *rest = await anext(batches, [Command()])
     if first.HasField("create"):
-        session, opening = registry.create(first.create)
+        session, opening = registry.create(setup, first.create)
     elif first.HasField("reopen"):
-        session, opening = await registry.reopen(first.reopen)
+        session, opening = await registry.reopen(setup, first.reopen)
     else:
         raise invalid("BAD_COMMAND", "the first command must be create or reopen")
 
@@ -37,7 +38,7 @@ async def drive(
     try:
         opened = await opening
         registry.with_live_state(opened.run)
-        opened.concurrency = min(registry.dispatcher.concurrency, 2**31 - 1)
+        opened.concurrency = sum(endpoint.concurrency for endpoint in setup.distinct_endpoints)
         if opened.duplicate:
             yield DriveResponse(opened=opened)
             return

@@ -6,6 +6,7 @@ from collections.abc import AsyncIterator, Callable
 
 from planlang_kernel.runs.account import Account
 from planlang_kernel.runs.steps import MaxSteps
+from planlang_kernel.setup import Setup
 from planlang_kernel.store import Chain, Store, progress, runs
 from planlang_proto.errors import ServiceError
 from planlang_proto.v1 import run_pb2
@@ -36,13 +37,14 @@ class RunSession:
         self,
         store: Store,
         owner: runs.OwnerToken,
+        setup: Setup,
         order: run_pb2.Order,
         account: Account,
         step_limit: MaxSteps,
         on_halt: Callable[["RunSession"], None],
         on_end: Callable[["RunSession"], None],
     ) -> None:
-        self.owner, self.account = owner, account
+        self.owner, self.setup, self.account = owner, setup, account
         self.replicate, self.replay = order.replicate, order.replay
         self.chain = Chain()
         self.halted, self.ended = asyncio.Event(), asyncio.Event()

@@ -36,7 +36,7 @@ def submitted_before(db: Connection, command: Create) -> Run | None:
     return get(db, rows[0][0]) if rows else None
 
 
-def create(db: Connection, owner: OwnerToken, command: Create, settings: Settings) -> Opened:
+def create(db: Connection, owner: OwnerToken, command: Create, settings: Settings, payer: str) -> Opened:
     key, work_id = command.idempotency_key or None, command.order.work_id or None
     if earlier := submitted_before(db, command):
         if earlier.order != command.order:
@@ -66,10 +66,10 @@ def create(db: Connection, owner: OwnerToken, command: Create, settings: Setting
         "INSERT INTO run_documents (run, order_body, settings_body) VALUES (?, ?, ?)",
         (owner.run_id, command.order.SerializeToString(), settings.SerializeToString()),
     )
-    return _announce_opened(db, owner.run_id)
+    return _announce_opened(db, owner, payer)
 
 
-def reopen(db: Connection, owner: OwnerToken, command: Reopen) -> Opened:
+def reopen(db: Connection, owner: OwnerToken, command: Reopen, payer: str) -> Opened:
     """Makes `owner` good, if nobody has taken the run since its last owner number was read."""
     run_id = owner.run_id
     _hand_over(db, run_id, owner.number - 1, Stop(status=RUN_STATUS_RUNNING))
@@ -88,7 +88,7 @@ def reopen(db: Connection, owner: OwnerToken, command: Reopen) -> Opened:
         )
         db.execute("DELETE FROM journal_entries WHERE run = ?", (run_id,))
     db.execute("UPDATE run_documents SET outcome_json = '' WHERE run = ?", (run_id,))
-    return _announce_opened(db, run_id)
+    return _announce_opened(db, owner, payer)
 
 
 def finish(db: Connection, owner: OwnerToken, how: Stop, outcome_json: str) -> None:
@@ -168,15 +168,24 @@ def _changed_hands(run_id: str) -> ServiceError:
     return not_now(CHANGED_HANDS, f"run {run_id} was stopped or taken over by another command")
 
 
-def announce(db: Connection, run_id: str) -> None:
+def announce(db: Connection, run_id: str, once: str = "") -> None:
     """Adds an event with the run's status and allowance."""
     query = "SELECT status, stop_reason, message, allowance, journal FROM runs WHERE id = ?"
     [row] = db.execute(query, (run_id,))
-    events.add(db, run_id, Event(status=StatusChange(**dict(row))))
+    events.add(db, run_id, Event(status=StatusChange(**dict(row))), once)
 
 
-def _announce_opened(db: Connection, run_id: str) -> Opened:
-    announce(db, run_id)
+def last_payer(db: Connection, run_id: str) -> str:
+    """As given when the run was last opened. Empty if an earlier release did that."""
+    query = "SELECT once FROM events WHERE run = ? AND once GLOB 'opened:*' ORDER BY sequence DESC LIMIT 1"
+    rows = db.execute(query, (run_id,)).fetchall()
+    return str(rows[0][0]).rpartition(":")[2] if rows else ""
+
+
+def _announce_opened(db: Connection, owner: OwnerToken, payer: str) -> Opened:
+    run_id = owner.run_id
+    # An interpreter's names for events start with a digit.
+    announce(db, run_id, once=f"opened:{owner.number}:{payer}")
     [(last_answer_id,)] = db.execute("SELECT last_answer_id FROM runs WHERE id = ?", (run_id,))
     return Opened(run=get(db, run_id), last_answer_id=last_answer_id)
 

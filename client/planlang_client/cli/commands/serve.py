@@ -73,7 +73,7 @@ class _Server:
                 services.interpreter(
                     config=options.config,
                     # Ours will do, even if the configuration has been edited since it started.
-                    any_config=self._kernel is not None,
+                    kernels_config=self._kernel is not None,
                     kernel_address=options.kernel,
                     arguments=[*arguments, *_flags(options, "tokens", "ca_file")],
                     variables=self._variables,
