@@ -1,3 +1,5 @@
+import pytest
+
 from tests.support.cli import Cli
 
 STALE = "The demo's recording is stale. docs/development.md says how to record it again.\n"
@@ -11,6 +13,7 @@ def test_the_demo_replays_its_recording_to_the_end(tmp_path):
     assert run["coverage"]["answered"] == run["coverage"]["total"] and run["result"]["bugs"]
 
 
+@pytest.mark.slow
 def test_the_demo_says_what_it_is_and_leaves_the_users_setup_alone(tmp_path, endpoint):
     ended = Cli(tmp_path, env={"LLM_BASE_URL": endpoint.url, "LLM_MODEL": "mine"})("demo")
     assert "recorded" in ended.err and "LLM_BASE_URL" in ended.err

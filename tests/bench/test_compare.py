@@ -81,6 +81,7 @@ def test_every_design_runs_and_is_priced_in_full(bench):
     assert f"{runs['C'].score.recall:.2f} in 3 passes" in measured_facts(comparison, bench.key, {})["worker"]
 
 
+@pytest.mark.slow
 def test_one_budget_covers_all_runs_and_a_stopped_comparison_goes_on(bench):
     plan = "result = scan(work[:5], sample=71) + scan(work[:5], sample=72)"
     options = {"runs": 2, "run_budget": 7}

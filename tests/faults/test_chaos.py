@@ -180,6 +180,7 @@ def play_and_check(name, prices, seed, kills, expected):
     return game
 
 
+@pytest.mark.slow
 def test_a_round_that_kills_each_process(harness):
     harness.endpoint.answer = FaultInjector(None, 0, PRICES[0], PLANS["nested"], store=None)
     expected = harness.run(PLANS["nested"]).result

@@ -118,6 +118,7 @@ def test_a_crash_loses_only_calls_in_flight(cli, endpoint, processes, sockets, k
     assert list(sockets.iterdir()) == []
 
 
+@pytest.mark.slow
 def test_a_full_disk_stops_the_run_and_no_call_goes_out_unrecorded(cli, endpoint, processes):
     job = Job(cli, endpoint, processes, "calls")
     (kernel,) = processes.alive("kernel")

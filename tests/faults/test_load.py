@@ -8,6 +8,7 @@ from tests.benchmarks.load import RUNAWAYS, answer, at_once, in_a_row, served
 MOST_NEW_MB, MOST_NEW_FILES = 4, 16
 
 
+@pytest.mark.slow
 def test_a_runaway_harms_no_other_run(harness):
     harness.endpoint.answer = answer
     right, _ = at_once(harness.client, range(3), ["processor"])

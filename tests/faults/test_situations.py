@@ -50,6 +50,7 @@ def asked(harness):
 
 
 @pytest.mark.parametrize("retry_failed", [False, True])
+@pytest.mark.slow_after(1)
 def test_a_branch_on_the_budget_is_the_same_after_a_resume(harness, retry_failed):
     plan = fan_out(4) + '\nresult = [budget(), agent("rich" if budget() > 9.3 else "poor")]'
     paused = harness.run(plan, budget=10, allow=Decimal("0.6"))
@@ -92,6 +93,7 @@ def test_a_call_above_the_whole_allowance_is_said_at_once(harness):
 
 
 @pytest.mark.parametrize("failures", [0, 1])
+@pytest.mark.slow_after(1)
 def test_retry_failed_does_not_pay_again_for_a_plan_that_was_written(harness, release, failures):
     if failures:
         harness.endpoint.answer = lambda _: error(400)
@@ -117,6 +119,7 @@ def test_what_was_approved_runs_whatever_is_edited_afterwards(harness, cli, tmp_
     assert (held["status"], ended.value) == ("held", "then: old")
 
 
+@pytest.mark.slow
 def test_2000_findings_all_reach_the_result_through_a_small_context(harness):
     found = '[{"file": "a.py", "line": n + 1, "claim": f"claim {n} " + "x" * 200} for n in range(2000)]'
     ended = harness.run(f'result = report({found}, model="small")', files={"a.py": "x = 1\n" * 2000})
@@ -125,6 +128,7 @@ def test_2000_findings_all_reach_the_result_through_a_small_context(harness):
     assert max(len(request.text) for request in harness.requests()) < 4000 * 2.5
 
 
+@pytest.mark.slow
 def test_a_20_mb_result_crosses_a_slow_pipe_whole(harness, served, tmp_path):
     cli = Cli(tmp_path, server=served[2])
     run_id = harness.run('result = [str(n) + "x" * 100000 for n in range(200)]').run.id

@@ -47,6 +47,7 @@ def test_an_invalid_answer_gets_one_repair_that_lists_the_problems(harness):
         (error(400, "bad request"), "model_error", 1),
     ],
 )
+@pytest.mark.slow_after(1)
 def test_a_failed_worker_is_named_even_if_the_plan_drops_it(harness, reply, reason, requests):
     harness.endpoint.answer = lambda request: reply
     ended = harness.run(f'\nresult = [a for a in [agent("count", schema={NUMBER}, label="mine")] if a]')
@@ -107,6 +108,7 @@ def test_an_error_in_a_thunk_empties_its_slot_and_is_recorded_with_its_line(harn
         ("parallel([lambda: batches(first if len(first) else [], 2)])", "must be a list"),
     ],
 )
+@pytest.mark.slow_after(1)
 def test_a_misuse_that_only_the_rehearsal_can_see_is_reported_before_any_request(harness, call, complaint):
     ended = harness.run(
         f'first = agent("first") or ""\nresult = {call}', allow=0, args={"url": harness.endpoint.url}
@@ -129,5 +131,6 @@ def test_broken_unicode_from_a_model_passes_through_prompts_and_logs(harness):
     assert harness.requests()[1].last == "a?b"
 
 
+@pytest.mark.slow
 def test_a_large_result_arrives_whole(harness):
     assert harness.run('result = ["éx" * 500000] * 6').value == ["éx" * 500_000] * 6

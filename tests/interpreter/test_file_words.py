@@ -79,6 +79,7 @@ def test_findings_past_the_limit_and_those_the_plan_drops_stay_in_the_record(har
     ("opinions", "bugs", "unverified", "set_aside"),
     [([True, True, None], 1, 0, 0), ([True, None, None], 0, 1, 0), ([False, False, None], 0, 0, 1)],
 )
+@pytest.mark.slow_after(2)
 def test_a_skeptic_that_failed_has_not_voted_no(harness, opinions, bugs, unverified, set_aside):
     def skeptic(request):
         real = opinions.pop()

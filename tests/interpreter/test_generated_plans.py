@@ -136,7 +136,7 @@ def by_token(tmp_path_factory):
             yield Harness(client, endpoint)
 
 
-@pytest.mark.parametrize("count", [3, pytest.param(45, marks=LONG)])
+@pytest.mark.parametrize("count", [1, pytest.param(45, marks=LONG)])
 def test_results_and_workers_equal_cpythons(harness, count):
     for _, plan in small_plans(harness, "steady", count, without="!"):
         oracle = Oracle(FILES, BUDGET)
@@ -150,7 +150,7 @@ def test_results_and_workers_equal_cpythons(harness, count):
 
 @pytest.mark.parametrize(
     ("prices", "count"),
-    [("by_token", 3), *(pytest.param(prices, 45, marks=LONG) for prices in ("harness", "by_token"))],
+    [("by_token", 1), *(pytest.param(prices, 45, marks=LONG) for prices in ("harness", "by_token"))],
 )
 def test_an_extreme_model_keeps_a_run_within_its_bounds(request, prices, count):
     harness = request.getfixturevalue(prices)
@@ -162,6 +162,7 @@ def test_an_extreme_model_keeps_a_run_within_its_bounds(request, prices, count):
 
 
 @pytest.mark.parametrize("prices", ["harness", "by_token"])
+@pytest.mark.slow_after(1)
 def test_a_tool_worker_that_never_stops_talking_comes_near_its_ceiling(request, prices):
     harness = request.getfixturevalue(prices)
     harness.endpoint.answer = extreme(Extreme(0, "most"))

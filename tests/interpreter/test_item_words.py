@@ -51,6 +51,7 @@ def test_a_muddled_batch_gives_each_row_its_own_answer_or_a_failure(harness):
     ("bad", "calls"),
     [("no idea", 2), (completion('{"answers": [', finish_reason="length"), 1), (error(400), 1)],
 )
+@pytest.mark.slow_after(1)
 def test_a_useless_batch_fails_alone_and_is_asked_again(harness, bad, calls):
     harness.endpoint.answer = lambda request: bad if '"0008"' in request.text else model.answer(request)
     ended = harness.run(f'result = ask_each(rows, "Which?", schema={LABEL}, batch=3)', rows=ROWS)
@@ -150,7 +151,8 @@ def test_a_sample_leaves_the_other_rows_unread(harness):
     assert (other.run.status, other.result.coverage["state"]) == ("completed", "untracked")
 
 
-@pytest.mark.parametrize(("count", "workers"), [(0, 0), (1, 1), (3, 1), (4, 3), (10, 7)])
+@pytest.mark.parametrize(("count", "workers"), [(0, 0), (10, 7), (1, 1), (3, 1), (4, 3)])
+@pytest.mark.slow_after(2)
 def test_combine_takes_a_worker_for_each_group_of_each_level(harness, count, workers):
     ended = harness.run(f'result = combine(range({count}), "Merge.", group=3)')
     assert (ended.run.usage.agents, ended.value is None) == (workers, count == 0)
@@ -186,6 +188,7 @@ result = review_loop("d", review, revise, rounds=args["rounds"])
         (3, {"review d": "hopeless"}, ["d", 1, "model_error"]),
     ],
 )
+@pytest.mark.slow_after(3)
 def test_review_loop(harness, rounds, replies, expected):
     harness.endpoint.answer = lambda request: replies.get(request.last, "do better")
     ended = harness.run(LOOP, args={"rounds": rounds})

@@ -14,16 +14,12 @@ PLANS = [*sorted(SAMPLES.glob("*.plan")), ROOT / "client/planlang_client/jobs/au
 # Between them they use every word that the samples do. The others are slow tests.
 QUICK = {
     "audit",
-    "audit-defensive-retries",
-    "audit-escalating-skeptics",
     "audit-evidence-triage",
-    "docs-style-review-per-file",
     "faq-group-and-polish",
     "feedback-combine-tree",
     "glossary-conflicts-by-folder",
     "handbook-rolling-summary-chain",
     "method-as-key-argument",
-    "tickets-regrade-doubtful",
 }
 
 

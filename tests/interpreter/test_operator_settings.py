@@ -1,5 +1,7 @@
 """What an operator sets for tool workers: roles, and the most calls in a run."""
 
+import pytest
+
 from planlang_client.sdk import Client, Order, Work
 from tests.interpreter.test_tools import edit, scripted
 from tests.support.cli import priced_config
@@ -15,6 +17,7 @@ max_steps = {}
 PLAN = 'result = agent("Go.", role="writer", tools=["edit"], schema={"type": "array"})'
 
 
+@pytest.mark.slow
 def test_a_configured_role_works_and_a_run_pauses_at_its_steps(tmp_path, endpoint):
     def client(max_steps):
         (tmp_path / "planlang.toml").write_text(priced_config(endpoint.url) + SETTINGS.format(max_steps))

@@ -47,6 +47,7 @@ def test_a_crash_in_any_pass_refuses_the_plan(harness, plan, scenario):
         "next(p for p in work if p == said)",
     ],
 )
+@pytest.mark.slow_after(2)
 def test_a_crash_on_made_up_text_only_warns(harness, use):
     dry, [found] = rehearsed(harness, f'said = agent("x")\nresult = {use} if said else None')
     assert (found.severity, found.code, found.line) == ("warning", "rehearsal-incomplete", 2)
@@ -83,6 +84,7 @@ def run(client, order):
     return client.wait(client.submit(order, approve=True).id)
 
 
+@pytest.mark.slow
 def test_an_endpoint_without_usage_is_expected_to_cost_its_reservations(fresh):
     client, endpoint = fresh
     endpoint.answer = lambda _: completion("fine")
@@ -94,6 +96,7 @@ def test_an_endpoint_without_usage_is_expected_to_cost_its_reservations(fresh):
     assert other.expected == first.usage.spent and "40 earlier answers" in other.notes[0]
 
 
+@pytest.mark.slow
 def test_repairs_and_lost_calls_are_expected_as_fractions(fresh):
     client, endpoint = fresh
 

@@ -171,6 +171,7 @@ class Schemas:
 
 
 @pytest.mark.parametrize("largest", [False, True])
+@pytest.mark.slow_after(1)
 def test_answers_fit_generated_schemas(largest):
     for seed in range(100):
         schema, witness = Schemas(seed).whole()

@@ -22,6 +22,7 @@ def test_refused_syntax_never_runs(harness):
         ("(lambda f: f(f))(lambda f: f(f))", "plan_error", "recursion"),
     ],
 )
+@pytest.mark.slow_after(1)
 def test_a_runaway_is_stopped_with_its_reason_and_the_service_carries_on(harness, expression, reason, cause):
     # The rehearsal's stand-in never says "go", so this reaches the real run.
     harness.endpoint.answer = lambda request: "go"
@@ -37,6 +38,7 @@ def test_a_runaway_that_the_rehearsal_meets_costs_nothing(harness):
     assert (ended.run.status, ended.run.stop_reason, harness.requests()) == ("refused", "resource_limit", [])
 
 
+@pytest.mark.slow
 def test_more_thunks_than_run_at_once_all_run_in_order(harness):
     plan = 'result = parallel([lambda n=n: [n, agent("same")] for n in range(1100)])'
     # The default limit on workers is twice the files.
@@ -44,6 +46,7 @@ def test_more_thunks_than_run_at_once_all_run_in_order(harness):
     assert [n for n, _ in ended.value] == list(range(1100))
 
 
+@pytest.mark.slow
 def test_logs_are_capped(harness):
     ended = harness.run("for n in range(10500):\n    log(n)\nresult = 1")
     logs = [event.log for event in harness.client.watch(ended.run.id) if event.log]
@@ -53,7 +56,7 @@ def test_logs_are_capped(harness):
 @pytest.mark.parametrize(
     "schema",
     [
-        '{"type": "string", "pattern": "^(a+)+$"}',
+        pytest.param('{"type": "string", "pattern": "^(a+)+$"}', marks=pytest.mark.slow),
         pytest.param(
             '{"$ref": "#/$defs/0", "$defs": {"60": False, **{'
             'f"{n}": {"anyOf": [{"$ref": f"#/$defs/{n + 1}"}] * 2} for n in range(60)}}}',

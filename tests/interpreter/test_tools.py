@@ -75,6 +75,7 @@ def test_invalid_calls_are_explained_to_the_worker(harness):
     assert "you have no tool 'edit'" in said[5]
 
 
+@pytest.mark.slow
 def test_output_is_bounded_and_says_how_to_go_on(harness):
     harness.endpoint.answer = scripted([("read", {"path": "big.txt"}), ("grep", {"pattern": "(x+)+y"})])
     plan = 'result = agent("Look.", schema={"type": "array"}, tools=["read", "grep"])'
@@ -191,6 +192,7 @@ def test_an_edit_is_applied_once_across_pauses(harness):
         ("mixed.py", b"a\r\nold\nz\r\n", Original(data=b"a\r\nold\nz\r\n")),
     ],
 )
+@pytest.mark.slow_after(2)
 def test_git_applies_the_patch_to_the_file_as_it_is_saved(harness, tmp_path, path, saved, original):
     text = saved.decode((original or Original()).encoding).replace("\r\n", "\n")
     work = Work({path: text}, originals={path: original} if original else {})

@@ -26,6 +26,7 @@ def texts(count):
         (error(401), run_pb2.STOP_REASON_MODEL_ERROR),
     ],
 )
+@pytest.mark.slow_after(1)
 def test_trouble_at_call_10_of_500_stops_the_sending_and_can_be_resumed(start, endpoint, response, reason):
     endpoint.answer = lambda request: "ok" if len(endpoint.requests) < 10 else response
     kernel = start(endpoint="concurrency = 1")

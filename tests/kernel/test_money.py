@@ -167,6 +167,7 @@ def test_a_call_past_its_deadline_keeps_its_reservation(start, gate):
     assert "deadline_seconds" in run.replies[0].failure and (usage.spent, usage.unknown) == ("0.2", "0.2")
 
 
+@pytest.mark.slow
 def test_a_halt_drops_calls_that_are_backing_off_or_queued(start, endpoint):
     endpoint.answer = lambda request: error(429, headers={"Retry-After": "100"})
     kernel = start(endpoint="concurrency = 1")
@@ -198,6 +199,7 @@ def test_no_call_goes_out_when_the_disk_is_full(start, endpoint):
 
 
 @pytest.mark.parametrize("seed", range(3))
+@pytest.mark.slow_after(1)
 def test_whatever_happens_no_answer_is_paid_twice_and_no_allowance_is_passed(start, endpoint, seed):
     chance, billed = random.Random(seed), []
 

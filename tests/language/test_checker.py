@@ -26,15 +26,6 @@ from tests.language.plans import HERE, SAMPLES, cases_of, check_context, plans_i
 MARK = re.compile(r'# (error|warning): ([a-z-]+)(?: at (\d+))?(?: "([^"]*)")?')
 BOUNDS = re.compile(r"# (total )?(agents|calls|money): ([\d.]+)(?: to (\S+))?")
 
-# These compute so much over every word, line or row that each takes most of the analyser's effort: a second.
-LABORIOUS = [
-    "confidence-cascade",
-    "dependency-graph",
-    "label-distinct-texts-once",
-    "near-duplicate-files",
-    "todo-inventory",
-]
-
 
 @cache
 def checked_once(text):
@@ -99,17 +90,13 @@ def test_a_flawed_sample_is_reported_on_its_marked_line(severity, path):
     assert marked[0] in [d.line for d in found if d.severity == severity]
 
 
-@pytest.mark.parametrize(
-    "path",
-    [
-        pytest.param(path, marks=[pytest.mark.slow] * (path.stem in LABORIOUS), id=path.stem)
-        for path in plans_in(SAMPLES / "fresh/valid")
-    ],
-)
+@pytest.mark.parametrize("path", plans_in(SAMPLES / "fresh/valid"), ids=lambda path: path.stem)
+@pytest.mark.slow_after(5)
 def test_a_fresh_sound_plan_has_no_diagnostic(path):
     assert diagnostics_of(read(path)) == ()
 
 
+@pytest.mark.slow
 def test_fresh_mistakes_score_as_before():
     """Model-written from the language sheet alone. The misses are beyond what the checker looks for."""
     missed = []

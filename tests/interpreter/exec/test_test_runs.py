@@ -60,6 +60,7 @@ def test_pytest_runs_under_each_method(method, runner):
     test_pytest_needs_no_flag(runner)
 
 
+@pytest.mark.slow
 def test_asking_again(runner):
     files = PROJECT | {
         "tests/test_mended.py": "def test_good(): pass\ndef test_bad(): assert 0",
