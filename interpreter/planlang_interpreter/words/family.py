@@ -61,10 +61,7 @@ class RunContext:
         return self.settings.models[alias]
 
     def rates(self, alias: str) -> Rates:
-        model = self.model(alias)
-        prices = (model.price_per_call, model.price_per_million_input, model.price_per_million_output)
-        per_call, per_input, per_output = (Decimal(price or 0) for price in prices)
-        return Rates(per_call, per_input, per_output, model.context_tokens, model.max_output_tokens)
+        return Rates.of(self.model(alias))
 
 
 class Once(Protocol):

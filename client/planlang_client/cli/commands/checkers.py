@@ -77,16 +77,7 @@ def _local(
     if priced and config.models:
         settings = services.settings_of(config)
         unit, usual = settings.unit, Decimal(settings.default_budget)
-        rates = {
-            alias: Rates(
-                Decimal(model.price_per_call),
-                Decimal(model.price_per_million_input),
-                Decimal(model.price_per_million_output),
-                model.context_tokens,
-                model.max_output_tokens,
-            )
-            for alias, model in settings.models.items()
-        }
+        rates = {alias: Rates.of(model) for alias, model in settings.models.items()}
     terms = Terms(unit, usual if budget is None else budget, _most_workers(config.max_agents, material))
     context = CheckContext(
         work=_measurable(material) if material else None,
