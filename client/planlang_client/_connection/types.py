@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from planlang.cost import Cost
+from planlang_proto.result import AnswerJson, CoverageJson, FailedTestJson, FailureJson, FindingJson
 
 Status = Literal[
     "refused", "held", "running", "paused", "interrupted", "completed", "partial", "cancelled", "failed"
@@ -226,14 +227,14 @@ class Result:
     """The plan's `result` as `value`, and the run's record. `answers` is None once the plan has ended."""
 
     value: Any
-    failures: tuple[Mapping[str, Any], ...]
-    unverified: tuple[Mapping[str, Any], ...]
-    set_aside: tuple[Mapping[str, Any], ...]
-    overflow: tuple[Mapping[str, Any], ...]
-    coverage: Mapping[str, Any]
-    tests: tuple[Mapping[str, Any], ...]
+    failures: tuple[FailureJson, ...]
+    unverified: tuple[FindingJson, ...]
+    set_aside: tuple[FindingJson, ...]
+    overflow: tuple[FindingJson, ...]
+    coverage: CoverageJson
+    tests: tuple[FailedTestJson, ...]
     patch: bytes
-    answers: tuple[Mapping[str, Any], ...] | None
+    answers: tuple[AnswerJson, ...] | None
 
 
 @dataclass(frozen=True, kw_only=True)

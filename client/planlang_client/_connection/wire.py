@@ -12,6 +12,7 @@ from planlang_client._connection import types
 from planlang_client.files.folder import Work
 from planlang_client.files.table import Table
 from planlang_proto.names import status_name, stop_reason_name
+from planlang_proto.result import ResultJson
 from planlang_proto.v1 import interpreter_pb2, ledger_pb2, run_pb2, settings_pb2, work_pb2
 
 _N = TypeVar("_N", int, Decimal)
@@ -257,7 +258,7 @@ def _status_change(message: run_pb2.StatusChange) -> types.StatusChange:
 
 
 def result(text: str) -> types.Result:
-    record = json.loads(text)
+    record: ResultJson = json.loads(text)
     return types.Result(
         value=record["result"],
         failures=tuple(record["failures"]),

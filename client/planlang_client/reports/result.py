@@ -21,8 +21,8 @@ from planlang_client.reports.lines import (
     verbatim,
 )
 from planlang_client.reports.wording import count
+from planlang_proto.result import FindingJson
 
-RawFinding = Mapping[str, Any]
 Place = tuple[str, int]
 
 SEVERITIES = {"high": "bold red", "medium": "bold yellow", "low": "bold blue"}
@@ -71,7 +71,11 @@ def gap_lines(result: Result) -> Iterator[Text]:
         yield from rest(result.failures, _LISTED)
     coverage = result.coverage
     if coverage.get("state") == "tracked":
-        failed, unread, skipped = (coverage.get(key, []) for key in ("failed", "unread", "skipped"))
+        failed, unread, skipped = (
+            coverage.get("failed", []),
+            coverage.get("unread", []),
+            coverage.get("skipped", []),
+        )
         counts = {"failed": len(failed), "unread": len(unread), "skipped": len(skipped)}
         others = "".join(f", {number:,} {name}" for name, number in counts.items() if number)
         total = count(coverage["total"], coverage.get("of", "file"))
@@ -87,7 +91,7 @@ def gap_lines(result: Result) -> Iterator[Text]:
             yield line((f"{count(len(findings), 'more finding')} {why}: --json lists them", "dim"))
 
 
-def split_findings(value: Any) -> tuple[list[RawFinding] | None, dict[str, Any]]:
+def split_findings(value: Any) -> tuple[list[FindingJson] | None, dict[str, Any]]:
     """The findings in a result, if it has any shape of an audit's, and its other keys."""
     if (
         isinstance(value, dict)
@@ -139,7 +143,7 @@ def _other_lines(value: Any) -> Iterator[Text]:
         yield verbatim("  " + value_text(value, indent=2).replace("\n", "\n  "))
 
 
-def _finding_lines(finding: RawFinding, severity: str, excerpts: Mapping[Place, Excerpt]) -> Iterator[Text]:
+def _finding_lines(finding: FindingJson, severity: str, excerpts: Mapping[Place, Excerpt]) -> Iterator[Text]:
     details = {key: value for key, value in finding.items() if key not in ("file", "line", "severity")}
     function = details.pop("function", "")
     yield line()
@@ -168,13 +172,13 @@ def _pairs(pairs: Iterable[tuple[str, Any]]) -> str:
     )
 
 
-def place_of(finding: RawFinding) -> Place | None:
+def place_of(finding: FindingJson) -> Place | None:
     path, number = finding["file"], finding.get("line")
     usable = type(number) is int and 0 < number < _LARGEST_LINE
     return (path.encode(errors="replace").decode(), number) if usable and number else None
 
 
-def where(finding: RawFinding) -> str:
+def where(finding: FindingJson) -> str:
     return ":".join(value_text(finding[key]) for key in ("file", "line") if key in finding)
 
 

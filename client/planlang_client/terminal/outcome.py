@@ -60,7 +60,7 @@ def _setting_to_raise(run: Run) -> str | None:
 
 
 def _next_steps(run: Run, result: Result | None) -> Iterator[tuple[str, list[str]]]:
-    failed = [failure["worker"] for failure in result.failures if failure.get("worker")] if result else []
+    failed = [failure["worker"] for failure in result.failures if failure["worker"]] if result else []
     if run.status == "running":
         yield "To follow it", ["watch"]
     elif run.status == "held":

@@ -1,12 +1,13 @@
 """What became of a run's workers and inputs. The interpreter keeps it, so a plan can't hide a gap."""
 
 from collections.abc import Callable
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 from planlang.work import Folder, Table
 from planlang_interpreter.words.family import RunContext
 from planlang_interpreter.words.registry import trusted_for
 from planlang_proto import limits
+from planlang_proto.result import AnswerJson, FailedTestJson, FailureJson, ResultJson
 
 JournalEntry = dict[str, Any]
 """What the journal stores: a step that has ended, or a memo."""
@@ -27,8 +28,8 @@ class Record:
         self._listeners: dict[str, Callable[..., None]] = {}
         for recorder in self._recorders:
             self._listeners |= recorder.notes()
-        self._failures: list[dict[str, Any]] = []
-        self._answers: list[dict[str, Any]] = []
+        self._failures: list[FailureJson] = []
+        self._answers: list[AnswerJson] = []
         self._result: Any = None
         self._ended = False
 
@@ -40,25 +41,24 @@ class Record:
         for name, arguments in entry["notes"]:
             self.add_note(name, arguments)
         if len(entry["workers"]) > len(entry["failures"]) or entry.get("salvaged"):
-            about = {key: entry[key] for key in ("word", "line", "phase", "value")}
-            self._answers.append({"worker": entry["workers"][0], **about})
+            word, line, phase, value = (entry[key] for key in ("word", "line", "phase", "value"))
+            worker = entry["workers"][0]
+            self._answers.append(AnswerJson(worker=worker, word=word, line=line, phase=phase, value=value))
 
     def add_note(self, name: str, arguments: dict[str, Any]) -> None:
         self._listeners[name](**arguments)
 
     def add_thunk_error(self, message: str, line: int, phase: str) -> None:
-        about = {"worker": None, "word": "", "label": "", "phase": phase, "line": line}
-        self._failures.append({**about, "reason": "plan_error", "message": message})
+        self._failures.append(
+            FailureJson(
+                worker=None, word="", label="", phase=phase, line=line, reason="plan_error", message=message
+            )
+        )
 
     def end(self, result: Any) -> None:
         self._result, self._ended = result, True
 
-    @property
-    def slips(self) -> list[dict[str, Any]]:
-        """The plan's own errors inside thunks and stages."""
-        return [failure for failure in self._failures if failure["worker"] is None]
-
-    def outcome(self) -> dict[str, Any]:
+    def outcome(self) -> ResultJson:
         failures = sorted(self._failures, key=lambda failure: (failure["line"], failure["worker"] or ""))
         outcome = {
             "result": self._result,
@@ -73,7 +73,7 @@ class Record:
         untracked = {"state": "untracked", "answered": 0, "failed": [], "unread": []}
         inputs = {"total": count_inputs(self._context), "skipped": self._context.skipped}
         outcome["coverage"] = inputs | outcome.get("coverage", untracked)
-        return outcome if self._ended else outcome | {"answers": self._answers}
+        return cast(ResultJson, outcome if self._ended else outcome | {"answers": self._answers})
 
 
 def worker_limit(context: RunContext) -> int:
@@ -85,13 +85,13 @@ def count_inputs(context: RunContext) -> int:
     return len(work.paths) if isinstance(work, Folder) else len(work.rows) if isinstance(work, Table) else 0
 
 
-def gaps_in(outcome: dict[str, Any]) -> list[str]:
+def gaps_in(outcome: ResultJson) -> list[str]:
     """What keeps a finished run from being complete, in words."""
     coverage = outcome["coverage"]
-    slips = sum(failure["worker"] is None for failure in outcome["failures"])
+    plan_errors = sum(failure["worker"] is None for failure in outcome["failures"])
     counts = {
-        "failed worker": len(outcome["failures"]) - slips,
-        "plan error": slips,
+        "failed worker": len(outcome["failures"]) - plan_errors,
+        "plan error": plan_errors,
         "unread input": len(coverage["failed"]) + len(coverage["unread"]),
         "unverified finding": len(outcome["unverified"]),
         "unresolved test": len(_unresolved(outcome)),
@@ -99,11 +99,11 @@ def gaps_in(outcome: dict[str, Any]) -> list[str]:
     return [f"{count:,} {name}{'s' * (count > 1)}" for name, count in counts.items() if count]
 
 
-def stop_reason_of(outcome: dict[str, Any]) -> str:
+def stop_reason_of(outcome: ResultJson) -> str:
     """Of a plan that reached its end. A loop that had to leave tests unresolved says why."""
     reasons = (test["stop_reason"] for test in _unresolved(outcome))
-    return next((reason for reason in reasons if reason not in (None, "completed")), "completed")
+    return next((reason for reason in reasons if reason and reason != "completed"), "completed")
 
 
-def _unresolved(outcome: dict[str, Any]) -> list[dict[str, Any]]:
+def _unresolved(outcome: ResultJson) -> list[FailedTestJson]:
     return [test for test in outcome["tests"] if test["status"] == "unresolved"]

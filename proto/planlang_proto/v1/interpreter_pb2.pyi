@@ -938,7 +938,7 @@ class GetResultResponse(_message.Message):
 
     JSON_CHUNK_FIELD_NUMBER: _builtins.int
     json_chunk: _builtins.str
-    """Joined, the chunks are one JSON object. `docs/runs.md` describes it."""
+    """Joined, the chunks are one JSON object. `result.schema.json`, beside this file, is its JSON Schema."""
     def __init__(
         self,
         *,

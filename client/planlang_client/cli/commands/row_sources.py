@@ -12,13 +12,13 @@ def workers_behind(session: Session, run: Run, row: int) -> list[tuple[Run, str]
     if not sources:
         said = f"no worker of run {run.id} is known to have been asked about row {row}"
         raise NotFoundError("NO_SUCH_WORKER", said)
-    if not (kept := [source for source in sources if source["worker"]]):
+    if not (kept := [(source.get("run_id"), source["worker"]) for source in sources if source["worker"]]):
         cause = "was remembered from a run that has been pruned, or from an imported recording"
         raise NotFoundError("NO_SUCH_WORKER", f"the answer for row {row} {cause}, so there is no thread")
-    owners = [session.client.get_run(source["run_id"]) if "run_id" in source else run for source in kept]
+    owners = [session.client.get_run(run_id) if run_id else run for run_id, _ in kept]
     session.screen.tell(
         f"The answer for row {row} was remembered from run {owner.id}."
         for owner in owners
         if owner.id != run.id
     )
-    return [(owner, source["worker"]) for owner, source in zip(owners, kept, strict=True)]
+    return [(owner, worker) for owner, (_, worker) in zip(owners, kept, strict=True)]

@@ -11,9 +11,10 @@ from planlang_client.files.repository import Repository
 from planlang_client.jobs.audit.baseline import Baseline
 from planlang_client.jobs.audit.result import SEVERITIES, Audit, Finding
 from planlang_client.reports.lines import value_text
-from planlang_client.reports.result import RawFinding, split_findings
+from planlang_client.reports.result import split_findings
 from planlang_client.reports.runs import ENDED
 from planlang_client.reports.wording import count
+from planlang_proto.result import FindingJson
 
 _GRAVEST_FIRST = ("high", "unranked", "medium", "low", "unverified")
 _CODE_CHARACTERS = 500
@@ -82,11 +83,11 @@ def _problems(run: Run, result: Result, ended: bool, has_findings: bool) -> Iter
         yield f"{who} failed: {failure['message']}"
 
 
-def _severity(finding: RawFinding) -> str:
+def _severity(finding: FindingJson) -> str:
     return next((name for name in SEVERITIES if name == finding.get("severity")), "unranked")
 
 
-def _bug(finding: RawFinding, severity: str, work: Work, repository: Repository) -> Finding:
+def _bug(finding: FindingJson, severity: str, work: Work, repository: Repository) -> Finding:
     lines, number = work.files.get(finding["file"], "").split("\n"), finding.get("line")
     line = number if type(number) is int and 0 < number <= len(lines) else None
     code, function = lines[line - 1] if line else "", value_text(finding.get("function") or "")

@@ -1,11 +1,10 @@
 """What came of a repair. The plan may be a changed copy, so nothing here trusts the shape of its result."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Any
 
 from planlang_client.reports.result import split_findings
 from planlang_client.running.job import JobResult
+from planlang_proto.result import FindingJson
 
 
 @dataclass(frozen=True, kw_only=True, repr=False)
@@ -21,6 +20,6 @@ class Repair(JobResult):
         return {test["id"]: test["status"] for test in self.result.tests}
 
     @property
-    def findings(self) -> list[Mapping[str, Any]]:
+    def findings(self) -> list[FindingJson]:
         """The bugs in the product that made tests fail."""
         return list(split_findings(self.value)[0] or ())

@@ -18,7 +18,7 @@ def matrix(documents: Documents, checks: Sequence[str], result: Result) -> list[
         for said in listed
         if isinstance(said, dict) and said.get("verdict") in VERDICTS
     }
-    causes = {failure["worker"]: failure["message"] for failure in result.failures}
+    causes = {failure["worker"]: failure["message"] for failure in result.failures if failure["worker"]}
     cells = []
     for name in sorted([*documents.work.files, *documents.unread]):
         for check in checks:

@@ -6,8 +6,9 @@ from typing import Any
 from planlang_client._connection.types import Excerpt, Result
 from planlang_client.reports.lines import value_text
 from planlang_client.reports.page.highlighting import highlighted, highlighted_excerpt
-from planlang_client.reports.result import SEVERITIES, Place, RawFinding, place_of, split_findings, where, who
+from planlang_client.reports.result import SEVERITIES, Place, place_of, split_findings, where, who
 from planlang_client.reports.wording import count
+from planlang_proto.result import FindingJson
 
 _LONGEST_VALUE = 200_000
 _IN_THE_HEADING = ("file", "line", "severity", "function", "claim", "source")
@@ -67,7 +68,7 @@ def coverage_data(result: Result) -> dict[str, Any]:
     }
 
 
-def _finding(finding: RawFinding, excerpts: Mapping[Place, Excerpt]) -> dict[str, Any]:
+def _finding(finding: FindingJson, excerpts: Mapping[Place, Excerpt]) -> dict[str, Any]:
     shown: dict[str, Any] = {name: value_text(finding.get(name) or "") for name in _IN_THE_HEADING[2:]}
     shown["where"] = where(finding)
     shown["details"] = [
