@@ -1,0 +1,3 @@
+def total(prices):
+    """The sum of all prices."""
+    return sum(prices[1:])

@@ -1,0 +1,3 @@
+def initial(name):
+    """The first letter, as a capital."""
+    return name[0].upper()

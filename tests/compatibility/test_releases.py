@@ -1,0 +1,83 @@
+"""Whatever was released keeps working: its homes, recordings, plans, and programs written against it.
+
+`make.py` had each release fill a home, and then run each of `programs/` on a copy of that home. Here today's
+code runs them on the same copy. It must print all that the release printed, and send the same requests.
+"""
+
+import gzip
+import re
+
+import pytest
+
+from tests.compatibility.expectations import ANY_NUMBER, ANY_TEXT, breaches, expectations
+from tests.compatibility.release import RELEASES, Release, request_digest, run_program, source_digests
+from tests.support.endpoint import Response, error
+
+ALL = [Release(folder) for folder in sorted(RELEASES.iterdir())]
+QUICK = {"resume.py", "surface.py"}
+ANSWERED_BY_THE_LEDGER = {"stored.py", "jobs_again.sh", "recording.sh"}
+each_release = pytest.mark.parametrize("release", ALL, ids=lambda release: release.folder.name)
+
+
+@pytest.mark.parametrize(
+    ("release", "program"),
+    [
+        pytest.param(
+            release, name, id=f"{release.folder.name}-{name}", marks=[pytest.mark.slow] * (name not in QUICK)
+        )
+        for release in ALL
+        for name in release.read("requests.json")
+    ],
+)
+@pytest.mark.timeout(300)
+def test_a_program_prints_and_asks_what_it_did_with_the_release(release, program, tmp_path):
+    replies = release.read("replies.json")
+
+    def answer(request):
+        reply = replies.get(request_digest(request))
+        if reply is None:
+            return error(400, f"the release never asked this: {request.last[:200]!r}")
+        return reply["answer"] if "answer" in reply else Response(**reply)
+
+    release.lay_out(tmp_path)
+    printed, requests = run_program(program, tmp_path, answer)
+
+    assert list(breaches(release.read(f"printed/{program}.json"), printed)) == []
+    assert requests == release.read("requests.json")[program]
+    assert not (requests and program in ANSWERED_BY_THE_LEDGER)
+
+
+@each_release
+def test_the_programs_and_inputs_are_those_that_the_release_had(release):
+    """To use something newer, add a program."""
+    assert list(breaches(release.read("sources.json"), source_digests())) == []
+
+
+@each_release
+def test_a_release_left_no_path_of_its_machine(release):
+    files = [path for path in release.folder.rglob("*") if path.is_file() and path != release.store]
+    data = b"".join([gzip.decompress(release.store.read_bytes()), *(path.read_bytes() for path in files)])
+    paths = re.findall(rb"/(?:tmp|home|root|Users|usr|var|opt|work)/[\w.-]+", data)
+    assert set(paths) == {b"/tmp/planlang-release"}
+
+
+def test_more_keys_are_allowed_and_nothing_else_is():
+    run = {
+        "run_id": "1f",
+        "calls": 1,
+        "estimate": {"expected": 2},
+        "result": {"message": "hi"},
+        "tests": ["a"],
+    }
+    expected = expectations({"run": run})
+
+    def after(**changes):
+        return list(breaches(expected, {"run": run | changes}))
+
+    assert after(run_id="2e", estimate={"expected": 2.5, "new": 1}, new=1) == []
+    assert after(estimate={}) == ["/run/estimate/expected is gone"]
+    assert after(estimate={"expected": "2"}) == [f"/run/estimate/expected was {ANY_NUMBER!r}, and is '2'"]
+    assert after(run_id=None) == [f"/run/run_id was {ANY_TEXT!r}, and is None"]
+    assert after(result={"message": "ho"}) == ["/run/result/message was 'hi', and is 'ho'"]
+    assert after(calls=True) == ["/run/calls was 1, and is True"]
+    assert after(tests=["a", "b"]) == ["/run/tests was ['a'], and is ['a', 'b']"]
