@@ -12,6 +12,7 @@ from pathlib import Path
 import grpc
 
 from planlang_interpreter.kernel_link.client import Kernel
+from planlang_interpreter.planning.saved_plans import SavedPlans
 from planlang_interpreter.runs.auto_resume import AutoResume
 from planlang_interpreter.runs.exec_policy import ExecPolicy
 from planlang_interpreter.runs.manager import RunManager
@@ -40,7 +41,7 @@ async def serve(options: argparse.Namespace, listener: Listener) -> None:
             await _check_welcome(kernel)
         runs = RunManager(kernel, ExecPolicy(options.allow_exec, options.allow_unconfined))
         auto_resume = AutoResume(kernel, runs)
-        servicer = InterpreterService(kernel, runs, auto_resume, listener)
+        servicer = InterpreterService(kernel, runs, auto_resume, listener, SavedPlans(options.plans))
         service = DESCRIPTOR.services_by_name["Interpreter"]
         server, address = await start_server(
             listener, service, servicer, add_InterpreterServicer_to_server, servicer.admit, MAX_REQUEST_BYTES
@@ -104,6 +105,7 @@ def main() -> None:
     parser.add_argument("--home", type=Path, help="where tokens are kept without --tokens")
     parser.add_argument("--tls-cert", type=Path, help="needed on any address but loopback")
     parser.add_argument("--tls-key", type=Path)
+    parser.add_argument("--plans", type=Path, help="a folder whose subfolders hold the saved plans")
     parser.add_argument("--private", action="store_true", help="end when standard input closes")
     parser.add_argument("--auto-resume", action="store_true", help="resume interrupted runs")
     parser.add_argument("--allow-exec", action="store_true", help="let orders ask to run code")

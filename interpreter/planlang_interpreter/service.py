@@ -20,6 +20,7 @@ from planlang_interpreter.planning.assessment import assess, diagnostics_of
 from planlang_interpreter.planning.bounds import cost_message
 from planlang_interpreter.planning.context import check_context, load_context
 from planlang_interpreter.planning.measurements import put_measurement
+from planlang_interpreter.planning.saved_plans import SavedPlans
 from planlang_interpreter.planning.scout import fact_sheet
 from planlang_interpreter.runs import permissions
 from planlang_interpreter.runs.auto_resume import AutoResume
@@ -43,7 +44,10 @@ _EXCERPT_LINES, _EXCERPT_WIDTH = 200, 500
 
 
 class InterpreterService(InterpreterServicer):
-    def __init__(self, kernel: Kernel, runs: RunManager, auto_resume: AutoResume, listener: Listener) -> None:
+    def __init__(
+        self, kernel: Kernel, runs: RunManager, auto_resume: AutoResume, listener: Listener, saved: SavedPlans
+    ) -> None:
+        self._saved = saved
         self._kernel, self._stub, self._runs = kernel, kernel.stub, runs
         self._auto_resume, self._listener = auto_resume, listener
 
@@ -63,6 +67,7 @@ class InterpreterService(InterpreterServicer):
             words=[api.Word(name=w.name, signature=w.signature, meaning=w.meaning) for w in words_for(kind)],
             settings=settings,
             version=version("planlang"),
+            saved_plans=self._saved.texts,
             sandbox_layers=await sandbox_layers() if request.try_sandbox else [],
             missing_protections=await asyncio.to_thread(missing_protections) if request.try_sandbox else [],
         )
@@ -89,6 +94,7 @@ class InterpreterService(InterpreterServicer):
         return api.PutMeasurementResponse()
 
     async def Check(self, request: api.CheckRequest, context: RpcContext) -> api.CheckResponse:
+        self._saved.fill_in(request.order)
         known = check_context(await self._context(request.order))
         known = replace(
             known,
@@ -100,6 +106,7 @@ class InterpreterService(InterpreterServicer):
         return api.CheckResponse(ok=checked.ok, diagnostics=diagnostics_of(checked), cost=cost)
 
     async def Estimate(self, request: api.EstimateRequest, context: RpcContext) -> api.EstimateResponse:
+        self._saved.fill_in(request.order)
         run_context = await self._context(request.order)
         if not run_context.settings.models:
             raise not_now("NO_MODEL", "no model is configured: set LLM_BASE_URL and LLM_MODEL")
@@ -120,6 +127,7 @@ class InterpreterService(InterpreterServicer):
         )
 
     async def WritePlan(self, request: api.WritePlanRequest, context: RpcContext) -> api.WritePlanResponse:
+        self._saved.fill_in(request.order)
         if request.order.plan:
             raise invalid("HAS_PLAN", "the order has a plan already: submit it instead")
         submit = api.SubmitRequest(order=request.order, idempotency_key=request.idempotency_key)
@@ -129,6 +137,7 @@ class InterpreterService(InterpreterServicer):
         return api.WritePlanResponse(run=await self._kernel.run(run.id))
 
     async def Submit(self, request: api.SubmitRequest, context: RpcContext) -> api.SubmitResponse:
+        self._saved.fill_in(request.order)
         return api.SubmitResponse(run=await self._runs.submit(request, self._caller(context)))
 
     async def Approve(self, request: api.ApproveRequest, context: RpcContext) -> api.ApproveResponse:

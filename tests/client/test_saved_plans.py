@@ -7,6 +7,8 @@ from planlang_client.cli import main
 from planlang_client.errors import InputError
 from planlang_client.jobs.parameters import parameters, typed_arguments
 from planlang_client.jobs.saved import saved_names, saved_plan
+from planlang_client.sdk import Order, Table
+from tests.support import model as simulated
 
 PLAN = """
 batch = args.get("batch", 20)
@@ -63,3 +65,17 @@ def test_a_saved_plan_is_listed_and_printed_exactly(name, capsys, monkeypatch):
 def test_a_missing_argument_is_named_with_its_option():
     (found,) = check('result = args["checks"]', CheckContext(None, True, args={})).diagnostics
     assert found.code == "missing-field" and "--arg checks=VALUE" in found.help
+
+
+def test_any_client_can_run_a_saved_plan_by_name(client, model):
+    model.answer = simulated.answer
+    assert client.describe().saved_plans == {name: saved_plan(name) for name in saved_names()}
+    work_id = client.put_work(Table(["text"], [["run by name"]]))
+    order = Order(saved_plan="classify", work_id=work_id, args={"labels": {"only": ""}}, budget=9)
+    assert client.check(order).ok and client.estimate(order).quote.estimate.agents == 1
+    run = client.wait(client.submit(order).id)
+    assert (client.get_result(run.id).value["rows"], run.order.plan) == (["only"], saved_plan("classify"))
+    with pytest.raises(InputError, match="There are: audit, classify, repair, review"):
+        client.submit(Order(saved_plan="../audit"))
+    with pytest.raises(InputError, match="give one"):
+        client.submit(Order(saved_plan="audit", plan="result = 1"))

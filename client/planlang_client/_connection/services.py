@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 from planlang_client.errors import InputError, UnavailableError
 
 _STOP_SECONDS = 10
+_SAVED_PLANS = Path(__file__).parents[1] / "jobs"
 # Its only client is the operator, so an order's own wish to run code is permission enough.
 _OWN_INTERPRETER = ("--allow-exec", "--allow-unconfined")
 # What Python needs to start, and to find a place for a socket. No key is among them.
@@ -149,7 +150,7 @@ def interpreter(
     `arguments` and `variables` go to the interpreter's process.
     """
     harmless = {name: os.environ[name] for name in _HARMLESS if name in os.environ}
-    arguments = ["--private", *arguments]
+    arguments = ["--private", "--plans", str(_SAVED_PLANS), *arguments]
     with contextlib.ExitStack() as stack:
         home = home or users_home()
         own = harmless | {name: os.environ[name] for name in _FOR_RUNNING_CODE if name in os.environ}

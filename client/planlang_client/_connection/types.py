@@ -32,6 +32,8 @@ class Order:
     allow_exec: bool = False
     allow_unconfined: bool = False
     test_command: str = ""
+    saved_plan: str = ""
+    """In place of `plan`, a name among the `saved_plans` of `describe`."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -286,6 +288,7 @@ class Description:
     settings: Settings
     sandbox_layers: tuple[str, ...]
     missing_protections: tuple[str, ...]
+    saved_plans: Mapping[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -42,6 +42,7 @@ def order_message(order: types.Order) -> run_pb2.Order:
         allow_exec=order.allow_exec,
         allow_unconfined=order.allow_unconfined,
         test_command=order.test_command,
+        saved_plan=order.saved_plan,
     )
 
 
@@ -278,6 +279,7 @@ def description(message: interpreter_pb2.DescribeResponse) -> types.Description:
         version=message.version,
         language_sheet=message.language_sheet,
         grammar=message.grammar,
+        saved_plans=dict(sorted(message.saved_plans.items())),
         sandbox_layers=tuple(message.sandbox_layers),
         missing_protections=tuple(message.missing_protections),
         words=tuple(

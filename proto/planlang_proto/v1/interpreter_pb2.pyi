@@ -58,6 +58,26 @@ Global___DescribeRequest: _TypeAlias = DescribeRequest  # noqa: Y015
 class DescribeResponse(_message.Message):
     DESCRIPTOR: _descriptor.Descriptor
 
+    @_typing.final
+    class SavedPlansEntry(_message.Message):
+        DESCRIPTOR: _descriptor.Descriptor
+
+        KEY_FIELD_NUMBER: _builtins.int
+        VALUE_FIELD_NUMBER: _builtins.int
+        key: _builtins.str
+        value: _builtins.str
+        def __init__(
+            self,
+            *,
+            key: _builtins.str = ...,
+            value: _builtins.str = ...,
+        ) -> None: ...
+        _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
+        def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
+        _ClearFieldArgType: _TypeAlias = _typing.Literal["key", b"key", "value", b"value"]  # noqa: Y015
+        def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
+        def WhichOneof(self, oneof_group: _Never) -> None: ...
+
     LANGUAGE_SHEET_FIELD_NUMBER: _builtins.int
     GRAMMAR_FIELD_NUMBER: _builtins.int
     WORDS_FIELD_NUMBER: _builtins.int
@@ -65,6 +85,7 @@ class DescribeResponse(_message.Message):
     VERSION_FIELD_NUMBER: _builtins.int
     SANDBOX_LAYERS_FIELD_NUMBER: _builtins.int
     MISSING_PROTECTIONS_FIELD_NUMBER: _builtins.int
+    SAVED_PLANS_FIELD_NUMBER: _builtins.int
     language_sheet: _builtins.str
     """The language, written for a lead model."""
     grammar: _builtins.str
@@ -85,6 +106,10 @@ class DescribeResponse(_message.Message):
     def missing_protections(self) -> _containers.RepeatedScalarFieldContainer[_builtins.str]:
         """What this machine can't enforce on code that a run executes, in words. Filled in only on request."""
 
+    @_builtins.property
+    def saved_plans(self) -> _containers.ScalarMap[_builtins.str, _builtins.str]:
+        """The text of each built-in job's plan, by name. Its first lines say what it takes as `args`."""
+
     def __init__(
         self,
         *,
@@ -95,10 +120,11 @@ class DescribeResponse(_message.Message):
         version: _builtins.str = ...,
         sandbox_layers: _abc.Iterable[_builtins.str] | None = ...,
         missing_protections: _abc.Iterable[_builtins.str] | None = ...,
+        saved_plans: _abc.Mapping[_builtins.str, _builtins.str] | None = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["settings", b"settings"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["grammar", b"grammar", "language_sheet", b"language_sheet", "missing_protections", b"missing_protections", "sandbox_layers", b"sandbox_layers", "settings", b"settings", "version", b"version", "words", b"words"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["grammar", b"grammar", "language_sheet", b"language_sheet", "missing_protections", b"missing_protections", "sandbox_layers", b"sandbox_layers", "saved_plans", b"saved_plans", "settings", b"settings", "version", b"version", "words", b"words"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -258,7 +284,7 @@ class PutMeasurementRequest(_message.Message):
     ROLE_FIELD_NUMBER: _builtins.int
     TEXT_FIELD_NUMBER: _builtins.int
     role: _builtins.str
-    """A role of the settings. The measurement stays with its present model, endpoint and parameters."""
+    """A model's alias in the settings. The measurement stays with its present model, endpoint and parameters."""
     text: _builtins.str
     """One sentence, of at most 500 characters. Empty to withdraw the measurement."""
     def __init__(

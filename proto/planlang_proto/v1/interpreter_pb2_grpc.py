@@ -190,7 +190,7 @@ class InterpreterServicer:
         raise NotImplementedError('Method not implemented!')
 
     def PutMeasurement(self, request, context):
-        """Adds to the fact sheet what a role's model was measured to do, in place of any earlier measurement.
+        """Adds to the fact sheet what an alias's model was measured to do, in place of any earlier measurement.
         """
         context.set_code(grpc.StatusCode.UNIMPLEMENTED)
         context.set_details('Method not implemented!')

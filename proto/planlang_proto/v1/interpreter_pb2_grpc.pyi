@@ -50,7 +50,7 @@ class InterpreterStub:
     Scout: _grpc.UnaryUnaryMultiCallable[_interpreter_pb2.ScoutRequest, _interpreter_pb2.ScoutResponse]
     """The fact sheet: what a lead needs to know of the work, without reading it."""
     PutMeasurement: _grpc.UnaryUnaryMultiCallable[_interpreter_pb2.PutMeasurementRequest, _interpreter_pb2.PutMeasurementResponse]
-    """Adds to the fact sheet what a role's model was measured to do, in place of any earlier measurement."""
+    """Adds to the fact sheet what an alias's model was measured to do, in place of any earlier measurement."""
     Check: _grpc.UnaryUnaryMultiCallable[_interpreter_pb2.CheckRequest, _interpreter_pb2.CheckResponse]
     """A plan's diagnostics. Nothing runs."""
     Estimate: _grpc.UnaryUnaryMultiCallable[_interpreter_pb2.EstimateRequest, _interpreter_pb2.EstimateResponse]
@@ -106,7 +106,7 @@ class InterpreterAsyncStub(InterpreterStub):
     Scout: _aio.UnaryUnaryMultiCallable[_interpreter_pb2.ScoutRequest, _interpreter_pb2.ScoutResponse]  # type: ignore[assignment]
     """The fact sheet: what a lead needs to know of the work, without reading it."""
     PutMeasurement: _aio.UnaryUnaryMultiCallable[_interpreter_pb2.PutMeasurementRequest, _interpreter_pb2.PutMeasurementResponse]  # type: ignore[assignment]
-    """Adds to the fact sheet what a role's model was measured to do, in place of any earlier measurement."""
+    """Adds to the fact sheet what an alias's model was measured to do, in place of any earlier measurement."""
     Check: _aio.UnaryUnaryMultiCallable[_interpreter_pb2.CheckRequest, _interpreter_pb2.CheckResponse]  # type: ignore[assignment]
     """A plan's diagnostics. Nothing runs."""
     Estimate: _aio.UnaryUnaryMultiCallable[_interpreter_pb2.EstimateRequest, _interpreter_pb2.EstimateResponse]  # type: ignore[assignment]
@@ -189,7 +189,7 @@ class InterpreterServicer(metaclass=_abc_1.ABCMeta):
         request: _interpreter_pb2.PutMeasurementRequest,
         context: _ServicerContext,
     ) -> _typing.Union[_interpreter_pb2.PutMeasurementResponse, _abc.Awaitable[_interpreter_pb2.PutMeasurementResponse]]:
-        """Adds to the fact sheet what a role's model was measured to do, in place of any earlier measurement."""
+        """Adds to the fact sheet what an alias's model was measured to do, in place of any earlier measurement."""
 
     @_abc_1.abstractmethod
     def Check(

@@ -230,6 +230,7 @@ class Order(_message.Message):
     ALLOW_EXEC_FIELD_NUMBER: _builtins.int
     ALLOW_UNCONFINED_FIELD_NUMBER: _builtins.int
     TEST_COMMAND_FIELD_NUMBER: _builtins.int
+    SAVED_PLAN_FIELD_NUMBER: _builtins.int
     plan: _builtins.str
     """The plan's text. If empty, the lead writes one for `job`."""
     job: _builtins.str
@@ -258,6 +259,8 @@ class Order(_message.Message):
     """Execute it even where this machine can't confine it. A server must allow that too."""
     test_command: _builtins.str
     """The shell command behind `run_tests()`. It needs `allow_exec`."""
+    saved_plan: _builtins.str
+    """In place of `plan`, the name of one of Describe's `saved_plans`. A run's order has that plan's text instead."""
     def __init__(
         self,
         *,
@@ -275,10 +278,11 @@ class Order(_message.Message):
         allow_exec: _builtins.bool = ...,
         allow_unconfined: _builtins.bool = ...,
         test_command: _builtins.str = ...,
+        saved_plan: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _Never  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_exec", b"allow_exec", "allow_unconfined", b"allow_unconfined", "args_json", b"args_json", "budget", b"budget", "fact_sheet", b"fact_sheet", "fallback_plan", b"fallback_plan", "job", b"job", "plan", b"plan", "project", b"project", "replan", b"replan", "replay", b"replay", "replicate", b"replicate", "test_command", b"test_command", "work_id", b"work_id"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["allow_exec", b"allow_exec", "allow_unconfined", b"allow_unconfined", "args_json", b"args_json", "budget", b"budget", "fact_sheet", b"fact_sheet", "fallback_plan", b"fallback_plan", "job", b"job", "plan", b"plan", "project", b"project", "replan", b"replan", "replay", b"replay", "replicate", b"replicate", "saved_plan", b"saved_plan", "test_command", b"test_command", "work_id", b"work_id"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
