@@ -65,7 +65,7 @@ class Progress:
     def bar(self) -> Text:
         """The latest phase in one line, for where only that can be redrawn."""
         if not self._phases:
-            return line("Running" if self._quoted else "Preparing the plan")
+            return line("" if self._quoted else "Preparing the plan")
         title = next(reversed(self._phases))
         bar, done = self._bar(title)
         failed = f", {self._failures:,} failed" if self._failures else ""

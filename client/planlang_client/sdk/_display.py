@@ -60,7 +60,7 @@ class Display:
             yield show
             if self._notebook:
                 self._draw(progress.bar().plain)
-                print(file=self._file)
+                self._file.write("\n" * bool(self._bar))
                 self._bar = ""
 
     def _draw(self, bar: str) -> None:
