@@ -2,7 +2,7 @@ import pytest
 
 from tests.support.cli import Cli
 
-STALE = "The demo's recording is stale. docs/development.md says how to record it again.\n"
+STALE = "The demo's recording is stale. docs/internals/development.md says how to record it again.\n"
 
 
 def test_the_demo_replays_its_recording_to_the_end(tmp_path):

@@ -10,7 +10,7 @@ Severity = Literal["error", "warning"]
 class Diagnostic:
     severity: Severity
     code: str
-    """Stable, in kebab-case. docs/diagnostics.md lists them all."""
+    """Stable, in kebab-case. docs/reference/diagnostics.md lists them all."""
     line: int
     """From 1."""
     column: int

@@ -1,4 +1,4 @@
-"""The real comparison that docs/benchmark.md reports. It downloads the wheels."""
+"""The real comparison that docs/measurements.md reports. It downloads the wheels."""
 
 import json
 import sys
@@ -14,7 +14,7 @@ from tests.support.cli import Cli
 ROOT = Path(__file__).parents[2]
 RECORDING = ROOT / "data/bench/comparison.jsonl"
 PARTS = [f"algorithms/{name}" for name in ("bit_manipulation", "linked_list", "searching")]
-STALE = "The recording is missing or stale. docs/benchmark.md says how to record it.\n"
+STALE = "The recording is missing or stale. docs/internals/development.md says how to record it.\n"
 
 
 @pytest.mark.long
@@ -25,7 +25,7 @@ def test_the_recording_replays_to_the_reported_figures_and_holds_none_of_the_lib
     ended = Cli(tmp_path)("bench", "compare", "small", "--from-recording", RECORDING)
     assert ended.code == 0, STALE + ended.err
     rows = [row.strip() for row in ended.out.split("\n") if row.startswith(("  builtin  1", "  C        1"))]
-    page = (ROOT / "docs/benchmark.md").read_text()
+    page = (ROOT / "docs/measurements.md").read_text()
     assert len(rows) == 2 and [row for row in rows if row not in page] == []
 
     library = "\0".join(read_folder(tmp_path / "small/audited").files.values())

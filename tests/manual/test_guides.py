@@ -1,9 +1,11 @@
-"""The guides of the jobs, followed with the recorded answers of a real model."""
+"""The tutorial and the guides, followed as a reader would. Each command is a process with its services.
+
+What a real model answered is asserted here too, since a refresh of the pages would accept anything.
+"""
 
 import csv
 import json
 import re
-import runpy
 import shutil
 import subprocess
 import sys
@@ -13,106 +15,108 @@ import pytest
 from planlang_client.jobs.classify.labels import read_labels
 from planlang_client.sdk import read_table
 from planlang_interpreter.exec.confinement import missing_protections
-from tests.support import manual
-from tests.support import model as simulated
-from tests.support.cli import Cli, priced_config, write_files
-from tests.support.manual import Shell, blocks, follow
-from tests.support.recordings import DATA, replaying
+from tests.support import model
+from tests.support.cli import Cli
+from tests.support.manual import ROOT, Shell, blocks, follow
 from tests.support.repository import Repo
 
-needs_confinement = pytest.mark.skipif(bool(missing_protections()), reason="this machine can't confine code")
+pytestmark = pytest.mark.slow
 
 
-def rows_of(path):
-    with path.open(encoding="utf-8-sig", newline="") as file:
-        return list(csv.DictReader(file))
+def test_the_tutorial(reader, endpoint):
+    ran = follow("tutorial.md", reader, **{"https://no-model.invalid/v1": endpoint.url})
+    (audited,) = (each for each in ran if each.command.startswith("planlang audit"))
+    found = re.findall(r"^HIGH .* in (\w+)$", audited.output, re.MULTILINE)
+    assert found == ["serve", "can_renew", "instalments", "median"]
 
 
-def finds_a_bug_in_each_file(request):
-    match simulated.kind_of(request):
-        case "scan":
-            files = [path for path, _ in simulated.files_shown(request) if path.endswith(".py")]
-            return {
-                "findings": [{"file": path, "line": 1, "claim": "wrong", "confidence": 1} for path in files]
-            }
-        case "check":
-            numbers = range(1, len(simulated.reports_shown(request)) + 1)
-            return {"verdicts": [{"report": number, "real": True, "reason": "so"} for number in numbers]}
-    return {"high": list(range(1, 10)), "summary": "Some bugs."}
+@pytest.mark.parametrize(
+    "page",
+    [
+        "guides/audit.md",
+        "guides/inspect.md",
+        "guides/install.md",
+        "guides/models.md",
+        "guides/python.md",
+        "guides/test-plans.md",
+        "guides/write-plans.md",
+    ],
+)
+def test_a_guide_needs_no_key(reader, page):
+    follow(page, reader)
 
 
-def sarif_run(path):
-    return json.loads(path.read_text())["runs"][0]
+def test_the_guide_to_spending_pays_once_for_each_file(simulated, endpoint):
+    follow("guides/spending.md", simulated)
+    assert len(endpoint.requests) == 12
 
 
-@pytest.fixture
-def repo(tmp_path):
-    return Repo(tmp_path / "repo", {"a.py": f"# {tmp_path.name}\n", "b.py": "b = 1\n"})
-
-
-def test_the_manual_of_classify_with_recorded_answers(tmp_path):
-    with replaying("classify", tmp_path) as cli:
-        manual.follow("classify.md", cli)
-    table, labelled = read_table(DATA / "classify" / "tickets.csv"), read_table(tmp_path / "labelled.xlsx")
+def test_a_real_model_labels_the_sample(reader, tmp_path):
+    follow("guides/classify.md", reader)
+    table, labelled = read_table(ROOT / "data/classify/tickets.csv"), read_table(tmp_path / "labelled.csv")
     assert [row[:4] for row in labelled.rows] == table.rows
     assert sum(row[3] == row[4] for row in labelled.rows) >= 20
     assert 2 < len(read_labels(tmp_path / "topics.labels.txt")) <= 6
 
 
-def test_the_manual_of_do_with_recorded_answers(tmp_path):
-    with replaying("do", tmp_path) as cli:
-        complaints, promises, again = manual.follow("do.md", cli)
-    assert all("completed: 1 worker," in ended.err for ended in (complaints, promises, again))
-    assert "handle" in complaints.out.lower() and "Mara" in promises.out and again.out == complaints.out
+def test_a_real_lead_gives_each_small_job_one_worker(reader):
+    complaints, promises, again = (each.output for each in follow("guides/do.md", reader)[1:])
+    assert all("completed: 1 worker," in output for output in (complaints, promises, again))
+    listed = re.search(r"^1\. Handle(.+\n)+", complaints, re.MULTILINE)[0]
+    assert listed in again and "Mara" in promises
 
 
-def test_a_real_model_reviews_the_sample(tmp_path):
-    with replaying("review", tmp_path) as cli:
-        follow("review.md", cli, WORKER=lambda _: rows_of(tmp_path / "review.csv")[0]["workers"].split()[0])
-    rows = rows_of(tmp_path / "review.csv")
+def test_a_real_model_reviews_the_sample(reader, tmp_path):
+    ran = follow("guides/review.md", reader)
+    with (tmp_path / "review.csv").open(encoding="utf-8-sig", newline="") as file:
+        rows = list(csv.DictReader(file))
     assert [row["verdict"] for row in rows] == [
         *("fail", "fail", "fail", "not applicable"),
         *("pass", "pass", "pass", "unclear"),
         *("pass", "pass", "pass", "fail"),
     ]
     assert (rows[1]["basis"], rows[-1]["place"]) == ("absence", "page 2")
+    (thread,) = (each for each in ran if "--thread" in each.command)
+    assert "five working days" in thread.output
 
 
-@needs_confinement
-def test_a_real_model_repairs_the_sample_and_leaves_the_real_bugs_test_alone(tmp_path):
-    with replaying("repair", tmp_path) as cli:
-        repaired = manual.follow("repair.md", cli)[1]
-    assert "parcels/prices.py:18" in repaired.err and "3 fixed, 1 product_bug" in repaired.err
+@pytest.mark.skipif(bool(missing_protections()), reason="this machine can't confine code")
+def test_a_real_model_repairs_the_sample_and_leaves_the_real_bugs_test_alone(reader, tmp_path):
+    (repaired,) = (each for each in follow("guides/repair.md", reader) if "planlang repair" in each.command)
+    assert "parcels/prices.py:18" in repaired.output and "3 fixed, 1 product_bug" in repaired.output
     after = subprocess.run(
-        [sys.executable, "-m", "pytest", "-q"],
-        cwd=tmp_path / "parcels",
-        capture_output=True,
-        text=True,
+        [sys.executable, "-m", "pytest", "-q"], cwd=tmp_path / "parcels", capture_output=True, text=True
     ).stdout
     assert "1 failed, 6 passed" in after and "FAILED tests/test_prices.py::test_free_shipping" in after
 
 
-@pytest.mark.slow
-def test_the_manuals_commands(tmp_path, endpoint):
-    cli, model = Cli(tmp_path, config=priced_config(endpoint.url)), endpoint
-    model.answer = finds_a_bug_in_each_file
-    ran = follow("ci.md", cli, WORKER=lambda ran: re.search(r"from worker (\S+)", ran[-1].out)[1])
-    audited, thread, _, again = ran[-4:]
-    results = sarif_run(cli.folder / "parking/audit.sarif")["results"]
-    files = [found["locations"][0]["physicalLocation"]["artifactLocation"]["uri"] for found in results]
-    assert files == ["parking/permits.py", "parking/tariff.py"]
-    assert "deleted: parking/tokens.py" in audited.err and "is met by 2 findings" in audited.err
-    assert "def days_left" in thread.out and "def free_bays" not in thread.out
-    assert results[0]["properties"]["worker"] in (cli.folder / "parking/audit.md").read_text()
-    assert "no new findings, 2 in the baseline" in again.err
-    assert not any("=== baseline.sarif" in request.text for request in model.requests)
+def test_a_real_model_finds_the_two_bugs_of_the_sample_change(reader, tmp_path):
+    *_, again = follow("guides/pull-requests.md", reader)
+    (run,) = json.loads((tmp_path / "audit.sarif").read_text())["runs"]
+    functions = {found["locations"][0]["logicalLocations"][0]["name"] for found in run["results"]}
+    assert functions == {"days_left", "price"} and run["invocations"][0]["executionSuccessful"]
+    assert run["results"][0]["properties"]["worker"] in (tmp_path / "audit.md").read_text()
+    assert "no new findings, 2 in the baseline" in again.output
 
 
-@pytest.mark.slow
-def test_the_workflow_pays_nothing_again_on_another_machine_with_the_cached_home(tmp_path, endpoint, repo):
-    (workflow,) = (text for language, _, text in blocks("ci.md") if language == "yaml")
+def finds_a_bug_in_each_file(request):
+    match model.kind_of(request):
+        case "scan":
+            files = [path for path, _ in model.files_shown(request) if path.endswith(".py")]
+            return {
+                "findings": [{"file": path, "line": 1, "claim": "wrong", "confidence": 1} for path in files]
+            }
+        case "check":
+            numbers = range(1, len(model.reports_shown(request)) + 1)
+            return {"verdicts": [{"report": number, "real": True, "reason": "so"} for number in numbers]}
+    return {"high": list(range(1, 10)), "summary": "Some bugs."}
+
+
+def test_the_workflow_pays_nothing_again_on_another_machine_with_the_cached_home(tmp_path, endpoint):
+    (workflow,) = (text for language, _, text in blocks("guides/pull-requests.md") if language == "yaml")
     command = " ".join(re.search(r"planlang audit .*?(?=env:)", workflow, re.DOTALL)[0].split())
     cached = re.search(r"path: ~/(.*)", workflow)[1]
+    repo = Repo(tmp_path / "repo", {"a.py": "a = 1\n", "b.py": "b = 1\n"})
     repo.git("switch", "-c", "change")
     repo.commit({"b.py": "b = 2\n"})
     endpoint.answer = finds_a_bug_in_each_file
@@ -129,33 +133,3 @@ def test_the_workflow_pays_nothing_again_on_another_machine_with_the_cached_home
     paid = job(tmp_path / "first")
     shutil.copytree(tmp_path / "first/user" / cached, tmp_path / "second/user" / cached)
     assert job(tmp_path / "second") == paid > 0
-
-
-def test_a_real_model_finds_the_two_bugs_of_the_sample_change(tmp_path):
-    first_commands = next(text for language, _, text in blocks("ci.md") if language == "sh")
-    with replaying("pull-request", tmp_path) as cli:
-        assert Shell(cli)(first_commands).code == 1
-    run = sarif_run(tmp_path / "parking/audit.sarif")
-    functions = {found["locations"][0]["logicalLocations"][0]["name"] for found in run["results"]}
-    assert functions == {"days_left", "price"} and run["invocations"][0]["executionSuccessful"]
-
-
-def test_the_examples_of_the_manual_pass(tmp_path):
-    files = {note.removeprefix("file="): text for _, note, text in manual.blocks("testing.md")}
-    module = runpy.run_path(write_files(tmp_path, files) / "test_triage.py")
-    examples = [test for name, test in module.items() if name.startswith("test_")]
-    assert len(examples) == 2
-    for example in examples:
-        example()
-
-
-DOCS = manual.ROOT / "docs"
-
-
-def test_the_documented_example_runs_on_private_services(tmp_path, endpoint, monkeypatch, capsys):
-    write_files(tmp_path, {"planlang.toml": priced_config(endpoint.url), "src/a.py": "x = 1\n"})
-    monkeypatch.chdir(tmp_path)
-    monkeypatch.setenv("PLANLANG_HOME", str(tmp_path / "home"))
-    monkeypatch.setenv("PLANLANG_CONFIG", str(tmp_path / "planlang.toml"))
-    exec(re.search(r"```python\n(.*?)```", (DOCS / "python.md").read_text(), re.DOTALL)[1], {})
-    assert capsys.readouterr().out.splitlines()[-2:] == ["completed 0.2 credits", "{'a.py': 'ok'}"]

@@ -11,11 +11,9 @@ from planlang.reporter import Code
 from planlang.words import FAMILIES
 from planlang_client import sdk, testing
 from planlang_client.cli.parser import build_parser
-from tests.language.plans import read
 from tests.language.test_checker import MARK, check_bounds, diagnostics_of
-from tests.support import manual
+from tests.support.manual import blocks, text_of
 
-DOCS = manual.ROOT / "docs"
 # These come from the interpreter, whose tests cover them.
 SERVICE_CODES = [
     "over-budget",
@@ -25,13 +23,15 @@ SERVICE_CODES = [
 
 
 def test_the_manual_has_every_word():
-    manual = read(DOCS / "language.md")
+    manual = text_of("reference/language.md")
     assert all(f"`{word.signature}`" in manual for family in FAMILIES for word in family.words)
 
 
-@pytest.mark.parametrize("page", ["language.md", "cost.md"])
+@pytest.mark.parametrize(
+    "page", ["reference/language.md", "reference/cost.md", "reference/tools.md", "internals/call-path.md"]
+)
 def test_the_manuals_examples_have_their_marked_diagnostics_and_bounds(page):
-    examples = re.findall(r"```python\n(.*?)```", read(DOCS / page), re.DOTALL)
+    examples = [text for language, _, text in blocks(page) if language == "python"]
     assert examples
     for text in examples:
         marks = [(n, *mark[:2]) for n, line in enumerate(text.split("\n"), 1) for mark in MARK.findall(line)]
@@ -40,7 +40,7 @@ def test_the_manuals_examples_have_their_marked_diagnostics_and_bounds(page):
 
 
 def test_the_manual_names_every_public_name():
-    page = (manual.ROOT / "docs" / "testing.md").read_text()
+    page = text_of("reference/testing.md")
     fields = [field.name for kind in (testing.Question, testing.Trial) for field in dataclasses.fields(kind)]
     assert [name for name in [*testing.__all__, *fields] if f"`{name}" not in page] == []
 
@@ -54,16 +54,16 @@ def test_every_command_and_option_is_documented():
                     yield command.prog.removeprefix("planlang ")
                     yield from names(command)
 
-    page = (DOCS / "commands.md").read_text()
-    assert {name for name in names(build_parser()) if f"`{name}" not in page} == set()
+    page = text_of("reference/commands.md") + text_of("reference/jobs.md")
+    assert {name for name in names(build_parser()) if not re.search(rf"[` ]{name}[` ]", page)} == set()
 
 
 def test_every_diagnostic_is_documented():
-    documented = re.findall(r"^\| `([a-z-]+)` \|", read(DOCS / "diagnostics.md"), re.MULTILINE)
+    documented = re.findall(r"^\| `([a-z-]+)` \|", text_of("reference/diagnostics.md"), re.MULTILINE)
     assert sorted(documented) == sorted([*get_args(Code), *SERVICE_CODES])
 
 
 def test_every_name_of_the_sdk_is_documented():
-    page = (DOCS / "python.md").read_text()
+    page = text_of("reference/python.md")
     methods = [name for name in vars(sdk.Client) if not name.startswith("_")]
     assert [name for name in sdk.__all__ + methods if not re.search(rf"`{name}\b", page)] == []

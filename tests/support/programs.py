@@ -14,7 +14,7 @@ _NAMES = {
 def program(name):
     """Its path."""
     found = next(filter(None, map(shutil.which, _NAMES.get(name, [name]))), None)
-    return found or missing(f"{name} is not on the path: docs/development.md says how to get it")
+    return found or missing(f"{name} is not on the path: docs/internals/development.md says how to get it")
 
 
 def missing(why):

@@ -1,4 +1,4 @@
-"""The Python client of planlang. `docs/python.md` shows it in use."""
+"""The Python client of planlang. `docs/guides/python.md` shows it in use."""
 
 from planlang.cost import Bounds, Cost, Range
 from planlang.work import Original

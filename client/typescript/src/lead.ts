@@ -1,4 +1,4 @@
-// A lead in TypeScript. docs/typescript.md walks through it.
+// A lead in TypeScript. docs/guides/typescript.md walks through it.
 import { parseArgs } from "node:util";
 import type { InterpreterClient } from "../generated/planlang_proto/v1/Interpreter.js";
 import { call, connect, explain } from "./connection.js";

@@ -7,7 +7,7 @@ A failed call has a standard status code, a message for a person, and a stable r
 metadata `planlang-reason`, such as "NO_SUCH_RUN". Plan values travel as JSON text, since protobuf's
 Struct would turn 3 into 3.0. Wherever a run is named, a unique prefix of its id serves too.
 
-Over TCP, every call has the metadata `authorization: Bearer TOKEN`. `docs/services.md` says what a
+Over TCP, every call has the metadata `authorization: Bearer TOKEN`. `docs/reference/services.md` says what a
 planner's token may do, and gives the limits on a request's size.
 """
 

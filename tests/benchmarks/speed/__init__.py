@@ -1,1 +1,1 @@
-"""What orchestration costs. docs/speed.md has the commands and the figures."""
+"""What orchestration costs. docs/measurements.md has the commands and the figures."""
