@@ -13,8 +13,6 @@ from unittest import mock
 
 from planlang_client.cli import main
 
-_INHERITED = ("TMPDIR", "PYTHONPATH", "COVERAGE_PROCESS_START", "COVERAGE_FILE")
-
 
 def write_files(folder, files):
     """Writes `{path: text or bytes}` under `folder`, and returns it."""
@@ -56,7 +54,7 @@ class Cli:
     def __init__(self, folder, *, config=None, env=None, server=None):
         self.folder, self.server = folder, server
         self.env = {
-            **{name: os.environ[name] for name in _INHERITED if name in os.environ},
+            **{name: os.environ[name] for name in ("TMPDIR", "PYTHONPATH") if name in os.environ},
             # So `pytest` is ours, and not the machine's with whatever plugins that has.
             "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}",
             "HOME": str(folder / "user"),
