@@ -13,8 +13,10 @@ _VARYING = {
 }
 
 
-def expectations(printed):
-    return {name: _expected(value) for name, value in printed.items()}
+def expectations(program, printed):
+    if program == "surface.py":  # There, a key such as `plan` is the name of a parameter.
+        return printed
+    return {name: _expected(value, varies=program == "bench.sh") for name, value in printed.items()}
 
 
 def _expected(value, varies=False):
@@ -33,7 +35,7 @@ def _expected(value, varies=False):
 def _expected_under(key, value, varies):
     if key == "value" or (key == "result" and "coverage" not in (value if isinstance(value, dict) else ())):
         return value  # A plan's own result, whose keys mean nothing here.
-    if key == "notes":
+    if key in ("notes", "assumptions"):
         return ANY_LIST
     is_run_id = key == "id" and re.fullmatch("[0-9a-f]{8}", str(value))
     return _expected(value, varies or key in _VARYING or bool(is_run_id))

@@ -73,7 +73,7 @@ def make(commit, source, python):
         with _workplace() as folder:
             release.lay_out(folder)
             printed, requests[name] = run_program(name, folder, recorded, python)
-        release.write(f"printed/{name}.json", printed if name == "surface.py" else expectations(printed))
+        release.write(f"printed/{name}.json", expectations(name, printed))
     release.write("replies.json", dict(sorted(replies.items())))
     release.write("requests.json", requests)
     release.write("sources.json", source_digests())

@@ -42,7 +42,8 @@ def test_a_program_prints_and_asks_what_it_did_with_the_release(release, program
     release.lay_out(tmp_path)
     printed, requests = run_program(program, tmp_path, answer)
 
-    assert list(breaches(release.read(f"printed/{program}.json"), printed)) == []
+    broken = list(breaches(release.read(f"printed/{program}.json"), printed))
+    assert not broken, "\n".join(broken)
     assert requests == release.read("requests.json")[program]
     assert not (requests and program in ANSWERED_BY_THE_LEDGER)
 
@@ -69,7 +70,7 @@ def test_more_keys_are_allowed_and_nothing_else_is():
         "result": {"message": "hi"},
         "tests": ["a"],
     }
-    expected = expectations({"run": run})
+    expected = expectations("any.py", {"run": run})
 
     def after(**changes):
         return list(breaches(expected, {"run": run | changes}))

@@ -4,7 +4,15 @@
 serve
 step "audit" 0 $AUDIT --baseline kept/baseline.sarif --fail-on low
 step "audit without the baseline" 1 $AUDIT --fail-on low
-step "lead's audit" 0 audit shop
+# A lead's plan is kept for its folder's full path. Elsewhere the ledger gives the lead's answer again.
+cp -R shop moved
+step "lead's audit" 0 audit moved
+python - "$server" "$run" "$(pwd -P)/moved" <<'END'
+import sys
+from planlang_client.sdk import Client
+with Client(sys.argv[1]) as client:
+    assert client.get_run(sys.argv[2]).order.project == sys.argv[3]
+END
 step "classify" 0 $CLASSIFY --out labels.csv
 cmp labels.csv kept/labels.csv
 step "review" 0 $REVIEW --out reviewed.csv
