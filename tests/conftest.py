@@ -1,4 +1,5 @@
 import os
+import signal
 import sys
 from collections import Counter
 
@@ -10,6 +11,8 @@ from tests.support.endpoint import Endpoint
 # Containers often set this. Each of the suite's many processes would then compile its sources again.
 os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
 sys.dont_write_bytecode = False
+# A shell starts a background job with Ctrl-C ignored, which the commands under test would inherit.
+signal.signal(signal.SIGINT, signal.default_int_handler)
 
 
 @pytest.hookimpl(wrapper=True)
