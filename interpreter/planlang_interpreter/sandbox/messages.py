@@ -11,11 +11,11 @@ From the sandbox:
                                                   run a word that starts workers; other thunks go on
     [QUERY, word, arguments]                      look something up; everything waits
     [NOTE, word, arguments]                       nothing comes back
-    [THUNK_ERROR, message, line, phase]                  a thunk or stage failed, and left None in its slot
+    [THUNK_ERROR, message, line, phase]           a thunk or stage failed, and left None in its slot
     [RESULT, value]                               the plan has ended
     [CRASH, message, line]                        the plan has failed
     [LIMIT, message, line]                        the plan has reached a limit
-    [DIVERGED]                                      an outcome from the journal is for no step of the plan
+    [DIVERGED]                                    an outcome from the journal is for no step of the plan
 """
 
 from typing import Any, Final, TypedDict

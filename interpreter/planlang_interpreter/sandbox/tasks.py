@@ -24,15 +24,16 @@ MAX_NESTING = 100
 MAX_OPEN_STEPS = 1024
 
 Thunk = Callable[[], Any]
+Outcome = Sequence[Any]
+"""Of a step: its value, its error, its price and how many of its workers failed."""
 
 
-class Task(greenlet):
+class Task:
     """The plan itself, or one thunk."""
 
     def __init__(
         self, scheduler: "Scheduler", thunk: Thunk, fork: "Fork | None" = None, slot: int = 0
     ) -> None:
-        super().__init__(parent=scheduler.loop)
         self._scheduler, self._thunk, self._fork, self._slot = scheduler, thunk, fork, slot
         self.budget: Decimal = fork.budget if fork else scheduler.budget
         self.phase: str = fork.phase if fork else ""
@@ -44,8 +45,8 @@ class Task(greenlet):
 
     def step(self, word: str, arguments: dict[str, Any], phase: str | None = None) -> Any:
         """Has the interpreter run a word that starts workers, while other tasks go on."""
-        self._scheduler.open_step(self, word, arguments, self.line(), self.phase if phase is None else phase)
-        value, error, price, failures = self._scheduler.loop.switch()
+        title = self.phase if phase is None else phase
+        value, error, price, failures = self._scheduler.outcome_of(word, arguments, self.line(), title)
         self.budget -= Decimal(price)
         self.failures += failures
         if error:
@@ -98,7 +99,7 @@ class Task(greenlet):
         fork.spent += fork.budget - self.budget
         fork.unfinished -= 1
         if not fork.unfinished:
-            self._scheduler.joined.append(fork.parent)
+            self._scheduler.joined.append(fork.waiting)
 
 
 class Fork:
@@ -106,6 +107,7 @@ class Fork:
 
     def __init__(self, parent: Task, thunks: Sequence[Thunk]) -> None:
         self.parent, self.budget, self.phase, self.line = parent, parent.budget, parent.phase, parent.line()
+        self.waiting = getcurrent()
         self.unstarted = deque(enumerate(thunks))
         self.results: list[Any] = [None] * len(thunks)
         self.unfinished = len(thunks)
@@ -113,23 +115,37 @@ class Fork:
         self.failures = 0
 
 
+class _TaskGreenlet(greenlet):
+    """When its task ends it takes the next thunk, since a new greenlet costs more than most thunks do."""
+
+    task: Task
+
+    def run(self, scheduler: "Scheduler", task: Task | None) -> None:
+        while task:
+            self.task = task
+            task.run()
+            task = scheduler.next_thunk()
+
+
 class Scheduler:
     def __init__(self, pipes: Pipes, budget: Decimal, on_outcome: Callable[[], None]) -> None:
         self.pipes, self.budget, self.loop = pipes, budget, getcurrent()
-        self.joined: list[Task] = []
+        self.joined: list[greenlet] = []
+        self.max_open_steps = MAX_OPEN_STEPS
+        self.steps = 0
         self._on_outcome = on_outcome
         self._forks: list[Fork] = []
-        self._waiting: dict[int, Task] = {}
-        self._steps = self._tasks = 0
+        self._waiting: dict[int, greenlet] = {}
+        self._tasks = 0
 
     def run(self, plan: Thunk) -> None:
-        main = Task(self, plan)
-        main.switch()
+        main = _TaskGreenlet()
+        main.switch(self, Task(self, plan))
         while not main.dead:
             if self.joined:
                 self.joined.pop().switch()
-            elif self._forks and len(self._waiting) < MAX_OPEN_STEPS:
-                self._start_next_thunk()
+            elif task := self.next_thunk():
+                _TaskGreenlet().switch(self, task)
             else:
                 _, step, *outcome = self.pipes.next_outcome()
                 if step not in self._waiting:
@@ -137,11 +153,13 @@ class Scheduler:
                 self._on_outcome()
                 self._waiting.pop(step).switch(outcome)
 
-    def open_step(self, task: Task, word: str, arguments: dict[str, Any], line: int, phase: str) -> None:
-        self._steps += 1
-        step = self._steps
-        self.pipes.send_step(step, word, arguments, line, phase)
-        self._waiting[step] = task
+    def outcome_of(self, word: str, arguments: dict[str, Any], line: int, phase: str) -> Outcome:
+        """Opens a step for the current task, which waits until it has ended."""
+        self.steps += 1
+        self.pipes.send_step(self.steps, word, arguments, line, phase)
+        self._waiting[self.steps] = getcurrent()
+        outcome: Outcome = self.loop.switch()
+        return outcome
 
     def add_fork(self, fork: Fork) -> None:
         self._tasks += fork.unfinished
@@ -149,17 +167,20 @@ class Scheduler:
             raise LimitReached(f"the plan started more than {MAX_TASKS:,} thunks")
         self._forks.append(fork)
 
-    def _start_next_thunk(self) -> None:
+    def next_thunk(self) -> Task | None:
+        """The thunk to start now, if one should."""
+        if self.joined or not self._forks or len(self._waiting) >= self.max_open_steps:
+            return None
         # Innermost first, so thunks start in the order in which plain Python would call them.
         fork = self._forks[-1]
         slot, thunk = fork.unstarted.popleft()
         if not fork.unstarted:
             self._forks.pop()
-        Task(self, thunk, fork, slot).switch()
+        return Task(self, thunk, fork, slot)
 
 
 def current_task() -> Task:
-    return cast(Task, getcurrent())
+    return cast(_TaskGreenlet, getcurrent()).task
 
 
 def line_of(error: BaseException) -> int:
