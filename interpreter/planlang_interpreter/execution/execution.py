@@ -10,7 +10,7 @@ from planlang.words import words_for
 from planlang_interpreter.execution.memos import Memos
 from planlang_interpreter.execution.record import JournalEntry, Record, is_step
 from planlang_interpreter.sandbox import messages
-from planlang_interpreter.sandbox.process import Sandbox, open_sandbox
+from planlang_interpreter.sandbox.process import PLAN_PROGRAM, Sandbox, open_sandbox
 from planlang_interpreter.text import clip
 from planlang_interpreter.words.family import Misuse, RunContext, Step
 from planlang_interpreter.words.registry import trusted_for
@@ -43,6 +43,9 @@ class RunLog(Protocol):
 
 
 class Execution:
+    program = PLAN_PROGRAM
+    """What the sandbox runs."""
+
     def __init__(self, context: RunContext, workers: Workers, run_log: RunLog, record: Record) -> None:
         self._context, self._workers, self._run_log, self._record = context, workers, run_log, record
         self._families = trusted_for(context.work)
@@ -57,7 +60,7 @@ class Execution:
 
     async def run(self, code: CodeType, journal: Sequence[JournalEntry] = ()) -> None:
         """Leaves the result in the record, or raises `PlanFailed`, `Halted` or `SandboxKilled`."""
-        async with open_sandbox(self._start(code)) as sandbox:
+        async with open_sandbox(self._start(code), self.program) as sandbox:
             # The plan sees what it saw before, in the same order, ahead of anything new.
             self._memos.restore(entry for entry in journal if not is_step(entry))
             for entry in filter(is_step, journal):

@@ -1,6 +1,7 @@
 """Checking, bounding and rehearsing one plan, in that order."""
 
 import asyncio
+from decimal import Decimal
 
 from planlang.checker import Checked, check
 from planlang_interpreter.kernel_link.client import Kernel
@@ -25,8 +26,12 @@ async def assess(
     replicate: int,
     replay: bool = False,
     rehearsed: bool = True,
+    leeway: Decimal | None = None,
 ) -> Quote:
-    """The quote has an estimate only if the plan was rehearsed, and is fit to run."""
+    """The quote has an estimate only if the plan was rehearsed, and is fit to run.
+
+    The gate needs no exact figure of a plan that is sure to cost at most `leeway`.
+    """
     checked = await check_plan(context, plan)
     quote = Quote(plan=plan, diagnostics=diagnostics_of(checked))
     if not checked.ok:
@@ -38,7 +43,7 @@ async def assess(
             return quote
     if not rehearsed:
         return quote
-    estimate, problems = await rehearse(kernel, context, checked, replicate)
+    estimate, problems = await rehearse(kernel, context, checked, replicate, leeway)
     quote.diagnostics.extend(problems)
     if estimate:
         quote.estimate.CopyFrom(estimate)

@@ -8,7 +8,7 @@ from planlang_interpreter.rehearsal.errors import REHEARSAL_INCOMPLETE, REHEARSA
 from planlang_interpreter.words.family import RunContext
 from planlang_proto.amounts import amount_text
 from planlang_proto.v1.kernel_pb2 import Stop
-from planlang_proto.v1.run_pb2 import PlanOrigin, Quote, RunStatus, StopReason
+from planlang_proto.v1.run_pb2 import PlanOrigin, Quote, Run, RunStatus, StopReason
 
 _REASONS = {
     REHEARSAL_LIMIT: StopReason.STOP_REASON_RESOURCE_LIMIT,
@@ -20,6 +20,13 @@ _REASONS = {
 def automatic_limit(context: RunContext) -> Decimal:
     policy = context.settings.policy
     return min(Decimal(policy.auto_approve_amount), Decimal(policy.auto_approve_share) * context.budget)
+
+
+def leeway(run: Run, context: RunContext, spent: Decimal) -> Decimal | None:
+    """Any amount up to this passes the gate. `None` if a person or a planner's share needs the figure."""
+    if run.plan_only or (run.by_planner and not run.approved):
+        return None
+    return (context.budget if run.approved else automatic_limit(context)) - spent
 
 
 def refusal(quote: Quote, context: RunContext, spent: Decimal) -> Stop | None:

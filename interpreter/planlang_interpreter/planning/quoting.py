@@ -7,7 +7,7 @@ from decimal import Decimal
 from planlang_interpreter.kernel_link.client import Kernel
 from planlang_interpreter.kernel_link.run_stream import RunStream
 from planlang_interpreter.planning.assessment import assess
-from planlang_interpreter.planning.gate import refusal
+from planlang_interpreter.planning.gate import leeway, refusal
 from planlang_interpreter.planning.lead import write_plan
 from planlang_interpreter.planning.scout import fact_sheet
 from planlang_interpreter.words.family import RunContext
@@ -21,6 +21,7 @@ class Quoting:
     def __init__(self, kernel: Kernel, stream: RunStream, context: RunContext) -> None:
         self._kernel, self._stream, self._context = kernel, stream, context
         self._order = stream.run.order
+        self._lead: Conversation | None = None
 
     async def set_quote(self) -> None:
         """Raises `WorkerFailed` if the lead gives no plan and there is none to fall back on."""
@@ -51,7 +52,7 @@ class Quoting:
         worker.label, worker.phase = "write the plan", "Plan"
         stream.announce(worker)
         afresh = order.replan or stream.run.journal > 1
-        conversation = Conversation(stream, worker, 0, stream.last_answer_id if afresh else 0)
+        conversation = self._lead = Conversation(stream, worker, 0, stream.last_answer_id if afresh else 0)
         try:
             quote, problem = await write_plan(conversation, self._context, order.job, facts, self._assess)
         except WorkerFailed as failure:
@@ -70,9 +71,19 @@ class Quoting:
         order = self._order
         # A replay has no money to protect. A lead must still hear all that it heard when it was recorded.
         rehearsed = not (order.replay and order.plan)
-        quote = await assess(self._kernel, self._context, plan, order.replicate, order.replay, rehearsed)
+        room = leeway(self._stream.run, self._context, await self._most_spent())
+        quote = await assess(
+            self._kernel, self._context, plan, order.replicate, order.replay, rehearsed, room
+        )
         quote.origin = origin
         return quote
+
+    async def _most_spent(self) -> Decimal:
+        """The gate counts what the lead was paid, and the lead is told its full price."""
+        if self._order.plan:
+            return Decimal(0)
+        spent = Decimal((await self._kernel.run(self._stream.run.id)).usage.spent or 0)
+        return max(spent, self._lead.price) if self._lead else spent
 
 
 def _keeping_key(run: Run, context: RunContext) -> str:

@@ -45,7 +45,8 @@ class RehearsalError:
     """What the stand-in had made up by then."""
 
     def diagnostic(self, plan: ast.AST) -> Diagnostic:
-        severity, code, advice = Severity.SEVERITY_ERROR, REHEARSAL_ERROR, _HELP[type(self.scenario)]
+        severity, code = Severity.SEVERITY_ERROR, REHEARSAL_ERROR
+        advice = next(text for kind, text in _HELP.items() if isinstance(self.scenario, kind))
         if self.at_limit:
             code, advice = REHEARSAL_LIMIT, "do less work in the plan itself"
             # Every answer at its largest at once is too rare to refuse a plan for being slow then.

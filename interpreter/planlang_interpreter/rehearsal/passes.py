@@ -1,55 +1,100 @@
 """The three passes: with likely answers, with every worker failing, and with every answer at its largest."""
 
 import asyncio
-from dataclasses import replace
-from types import CodeType
+from collections.abc import Mapping
+from decimal import Decimal
 from typing import NamedTuple
 
 from planlang.checker import Checked
 from planlang.compiler import compile_plan
-from planlang_interpreter.execution.execution import Execution, PlanFailed
-from planlang_interpreter.execution.record import Record, worker_limit
+from planlang.cost import Cost
+from planlang_interpreter.execution.record import worker_limit
 from planlang_interpreter.kernel_link.client import Kernel
-from planlang_interpreter.rehearsal.errors import RehearsalError
 from planlang_interpreter.rehearsal.estimate import basis_notes, estimate_of
 from planlang_interpreter.rehearsal.lookups import Lookups
 from planlang_interpreter.rehearsal.model_stats import ModelHistory
+from planlang_interpreter.rehearsal.one_pass import Ending, Pass, SampledPass
+from planlang_interpreter.rehearsal.sample import SMALL_JOB
+from planlang_interpreter.rehearsal.sample.figures import Sampled, ceiling_of
 from planlang_interpreter.rehearsal.scenarios import Failing, Largest, Scenario, Usual
-from planlang_interpreter.rehearsal.stand_in_runner import FAILING_TESTS, StandInRunner
+from planlang_interpreter.rehearsal.stand_in_runner import FAILING_TESTS
 from planlang_interpreter.words.family import RunContext
 from planlang_interpreter.words.registry import trusted_for
-from planlang_interpreter.workers.models import Halted
 from planlang_proto.v1.run_pb2 import Diagnostic, Estimate, Severity
 
 # A plan may go past the worker limit, since the run only pauses there; its rehearsal must still end.
 _LIMIT_FACTOR = 10
 _MOST_AT_LARGEST = 2000
 
+_Histories = Mapping[str, ModelHistory]
 
-class _Ending(NamedTuple):
-    error: RehearsalError | None
-    capped: bool
+
+class _Rehearsed(NamedTuple):
+    ending: Ending
+    """Of the usual pass."""
+    problems: list[Diagnostic]
+    has_copies: bool
+
+    @property
+    def failed(self) -> bool:
+        return any(problem.severity == Severity.SEVERITY_ERROR for problem in self.problems)
 
 
 async def rehearse(
-    kernel: Kernel, context: RunContext, checked: Checked, replicate: int
+    kernel: Kernel, context: RunContext, checked: Checked, replicate: int, leeway: Decimal | None = None
 ) -> tuple[Estimate | None, list[Diagnostic]]:
-    """There is no estimate if one of the diagnostics is an error."""
-    assert checked.tree
-    code, limit, histories = compile_plan(checked), worker_limit(context), await _histories(kernel, context)
-    usual = Usual(context, histories, Lookups(kernel, replicate))
+    """There is no estimate if one of the diagnostics is an error.
 
-    async def once_missed(scenario: Scenario, cap: int) -> _Ending:
+    A sample will do if it finds no error, and shows that the plan is expected to cost at most `leeway`. So
+    it can only let a plan through: whatever is refused or held was rehearsed in full.
+    """
+    histories, cost = await _histories(kernel, context), checked.cost
+    if leeway is not None and cost and _worth_sampling(cost, leeway):
+        sample = Sampled(context, histories, Lookups(kernel, replicate))
+        rehearsed = await _play_all(context, checked, histories, sample)
+        sample.scale_up()
+        if not rehearsed.has_copies or _settles(sample, rehearsed, cost, leeway):
+            return _estimate(context, cost, histories, sample, rehearsed), rehearsed.problems
+    usual = Usual(context, histories, Lookups(kernel, replicate))
+    rehearsed = await _play_all(context, checked, histories, usual)
+    return _estimate(context, cost, histories, usual, rehearsed), rehearsed.problems
+
+
+def _worth_sampling(cost: Cost, leeway: Decimal) -> bool:
+    most_workers = cost.total.agents.max
+    return (most_workers is None or most_workers > SMALL_JOB) and cost.total.money.min <= leeway
+
+
+def _settles(sample: Sampled, rehearsed: _Rehearsed, cost: Cost, leeway: Decimal) -> bool:
+    if rehearsed.failed or rehearsed.ending.capped:
+        return False
+    if not sample.copies:
+        return True
+    if sample.agents.total() <= SMALL_JOB:
+        return False
+    # As at the gate, only the ceiling speaks for a plan whose rehearsal did not reach its end.
+    return ceiling_of(cost.total) <= leeway or (
+        not rehearsed.ending.error and sample.most_expected(cost) <= leeway
+    )
+
+
+async def _play_all(context: RunContext, checked: Checked, histories: _Histories, usual: Usual) -> _Rehearsed:
+    assert checked.tree
+    code, limit = compile_plan(checked), worker_limit(context)
+    execution = SampledPass if isinstance(usual, Sampled) else Pass
+    failing, largest = Failing(context, histories), Largest(context, histories)
+
+    async def once_missed(scenario: Scenario, cap: int) -> Ending:
         # If the ledger holds every answer, the run can go only one way.
         await usual.missed.wait()
-        return await _play(context, code, scenario, cap)
+        return await execution(context, scenario, cap).play(code)
 
     others = [
-        asyncio.create_task(once_missed(Failing(context, histories), limit)),
-        asyncio.create_task(once_missed(Largest(context, histories), min(limit, _MOST_AT_LARGEST))),
+        asyncio.create_task(once_missed(failing, limit)),
+        asyncio.create_task(once_missed(largest, min(limit, _MOST_AT_LARGEST))),
     ]
     try:
-        ending = await _play(context, code, usual, limit * _LIMIT_FACTOR)
+        ending = await execution(context, usual, limit * _LIMIT_FACTOR).play(code)
         endings = [ending, *(await asyncio.gather(*others) if usual.missed.is_set() else ())]
     finally:
         for task in others:
@@ -61,11 +106,15 @@ async def rehearse(
     found = [error.diagnostic(checked.tree) for error, _ in endings if error]
     for diagnostic in sorted(found, key=lambda diagnostic: diagnostic.severity):
         by_line.setdefault(diagnostic.line, diagnostic)
-    problems = list(by_line.values())
-    if any(problem.severity == Severity.SEVERITY_ERROR for problem in problems):
-        return None, problems
+    return _Rehearsed(ending, list(by_line.values()), bool(usual.copies or failing.copies or largest.copies))
 
-    estimate = estimate_of(usual, checked.cost)
+
+def _estimate(
+    context: RunContext, cost: Cost | None, histories: _Histories, usual: Usual, rehearsed: _Rehearsed
+) -> Estimate | None:
+    if rehearsed.failed:
+        return None
+    estimate, ending, limit = estimate_of(usual, cost), rehearsed.ending, worker_limit(context)
     if ending.error:
         estimate.notes.append(
             f"This estimate is incomplete: line {ending.error.line} needs a real answer. It may be too low."
@@ -80,11 +129,15 @@ async def rehearse(
         estimate.notes.append(
             f"No test runs before approval: this estimate assumes that {FAILING_TESTS} fail."
         )
+    if isinstance(usual, Sampled) and usual.copies:
+        estimate.notes.append(
+            f"These figures are scaled up from a sample of {usual.size:,} workers. A dry run rehearses all."
+        )
     estimate.notes.extend(basis_notes(usual, context, histories))
-    return estimate, problems
+    return estimate
 
 
-async def _histories(kernel: Kernel, context: RunContext) -> dict[str, ModelHistory]:
+async def _histories(kernel: Kernel, context: RunContext) -> _Histories:
     """By alias. Aliases that share a model share its history."""
     words = [word for family in trusted_for(context.work) for word in family.steps]
     loaded: dict[tuple[str, str], ModelHistory] = {}
@@ -95,31 +148,3 @@ async def _histories(kernel: Kernel, context: RunContext) -> dict[str, ModelHist
             loaded[name] = ModelHistory(await kernel.observations(model, words))
         by_alias[alias] = loaded[name]
     return by_alias
-
-
-class _FirstError(Record):
-    """Keeps the first error only: one in a thunk leaves a `None` that often causes the later ones."""
-
-    def __init__(self, context: RunContext, scenario: Scenario) -> None:
-        super().__init__(context)
-        self._scenario = scenario
-        self.error: RehearsalError | None = None
-
-    def add_thunk_error(self, message: str, line: int, phase: str) -> None:
-        self.add_error(message, line, at_limit=False)
-
-    def add_error(self, message: str, line: int, at_limit: bool) -> None:
-        guesses = frozenset(self._scenario.state.guesses)
-        self.error = self.error or RehearsalError(self._scenario, message, line, at_limit, guesses)
-
-
-async def _play(context: RunContext, code: CodeType, scenario: Scenario, cap: int) -> _Ending:
-    context = replace(context, runner=context.runner and StandInRunner(mends=isinstance(scenario, Usual)))
-    first_error = _FirstError(context, scenario)
-    try:
-        await Execution(context, scenario.workers(cap), scenario, first_error).run(code)
-    except Halted:
-        return _Ending(first_error.error, capped=True)
-    except PlanFailed as failure:
-        first_error.add_error(failure.message, failure.line, failure.at_limit)
-    return _Ending(first_error.error, capped=False)

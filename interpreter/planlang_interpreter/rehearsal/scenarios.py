@@ -8,7 +8,7 @@ from collections.abc import Mapping
 from decimal import ROUND_HALF_UP, Decimal
 from functools import lru_cache
 from random import Random
-from typing import TypeVar
+from typing import NamedTuple, TypeVar
 
 from planlang.work.tokens import size_of
 from planlang_interpreter.execution.record import JournalEntry
@@ -31,6 +31,19 @@ _REPAIR_REQUEST_BYTES = 300
 _LARGEST_PASS_BYTES = 4_000_000
 
 
+class Charge(NamedTuple):
+    """What one question adds to the estimate."""
+
+    price: Decimal
+    to_pay: Decimal
+    calls: float
+    """With the chance of a repair."""
+    held: int
+
+    def times(self, count: int) -> "Charge":
+        return Charge(self.price * count, self.to_pay * count, self.calls * count, self.held * count)
+
+
 class Scenario:
     """Makes up answers, and prices them by the model's statistics."""
 
@@ -41,6 +54,8 @@ class Scenario:
     ) -> None:
         self.state = PassState(largest)
         self.agents: Counter[str] = Counter()
+        self.copies: dict[int, int] = {}
+        """If the pass is sampled: how many steps were answered in the sandbox, by the step before them."""
         self._context, self._histories = context, histories
         # The same question has one answer.
         self._made_up: dict[bytes, Reply] = {}
@@ -60,6 +75,9 @@ class Scenario:
     def announce(self, worker: Worker) -> None:
         if worker.status == WorkerStatus.WORKER_STATUS_STARTED:
             self.agents[worker.phase] += 1
+
+    def add_copies(self, step: int, times: int) -> None:
+        self.copies[step] = times
 
     def append(self, entry: JournalEntry) -> None:
         pass
@@ -116,18 +134,22 @@ class Usual(Scenario):
 
     async def ask(self, call: Call) -> Reply:
         found = await self._lookups.find(call.question)
-        self.calls += 1
         if isinstance(found, Answer):
             reply = Reply.of(found)
-            self.held += 1
+            self.charge(call.worker, Charge(reply.price, to_pay=Decimal(0), calls=1, held=1))
         else:
             reply, is_new = self._make_up(call, found)
-            self.to_pay += reply.price * is_new
-            self.calls += self._stats(call).repairs * (call.turn == 1)
+            calls = 1 + self._stats(call).repairs * (call.turn == 1)
+            self.charge(call.worker, Charge(reply.price, reply.price * is_new, calls, held=0))
             self.unheld.setdefault(call.worker.model, set()).add(call.worker.word)
             self.missed.set()
-        self.prices[call.worker.phase] += reply.price
         return reply
+
+    def charge(self, worker: Worker, charge: Charge) -> None:
+        self.prices[worker.phase] += charge.price
+        self.to_pay += charge.to_pay
+        self.calls += charge.calls
+        self.held += charge.held
 
     async def recall(self, request: RecallRequest) -> list[Recalled]:
         return await self._lookups.recall(request)

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from random import Random
 from typing import Any, TypeVar
 
+from planlang_interpreter.rehearsal.draws import Draws
 from planlang_interpreter.rehearsal.examples.strings import prose
 from planlang_interpreter.rehearsal.examples.values import USUAL_ITEMS, ExampleSearch
 from planlang_interpreter.rehearsal.model_stats import WordStats
-from planlang_interpreter.rehearsal.sampling import Draws
 from planlang_interpreter.workers.schema import Schema
 from planlang_interpreter.workers.time_limit import TooSlow
 

@@ -10,9 +10,10 @@ from typing import Any, NoReturn
 from planlang.runtime import LoopLimit, restricted_globals
 from planlang_interpreter.sandbox.confinement import confine, restart_cpu_timer
 from planlang_interpreter.sandbox.hash_order import fix_hash_of_none
-from planlang_interpreter.sandbox.messages import CRASH, LIMIT, RESULT, Start
+from planlang_interpreter.sandbox.messages import CRASH, LIMIT, Start
 from planlang_interpreter.sandbox.pipes import LimitReached, Pipes
 from planlang_interpreter.sandbox.tasks import Scheduler, describe, line_of
+from planlang_interpreter.sandbox.values import to_json
 
 MAX_LOOP_STEPS = 100_000_000
 _MAX_CALL_DEPTH = 500
@@ -21,20 +22,23 @@ _SPEECHLESS = 3
 _SPARE_BYTES = 4 * 1024 * 1024
 
 
-def run_child(functions: Mapping[str, Callable[..., Any]]) -> NoReturn:
+def run_child(
+    functions: Mapping[str, Callable[..., Any]], scheduler: type[Scheduler] = Scheduler
+) -> NoReturn:
     pipes = Pipes()
     start: Start = pipes.read_line()
     fix_hash_of_none()  # before the code is loaded, since its constants may be sets
     code = marshal.loads(bytes.fromhex(start["code"]))
     names = restricted_globals(MAX_LOOP_STEPS) | start["values"]
     names |= {name: functions[name] for name in start["functions"]}
-    spare = bytes(_SPARE_BYTES)
+    spare, result = bytes(_SPARE_BYTES), ""
 
     def plan() -> None:
+        nonlocal result
         exec(code, names)
         if "result" not in names:
             raise NameError("the plan ended without assigning `result`")
-        pipes.send_last(RESULT, names["result"])
+        result = to_json(names["result"])  # within the plan's task, since a generator may still call words
 
     def restart_timer() -> None:
         restart_cpu_timer(start["cpu_seconds"])
@@ -43,7 +47,8 @@ def run_child(functions: Mapping[str, Callable[..., Any]]) -> NoReturn:
     try:
         confine(start["memory_mb"], start["cpu_seconds"])
         restart_timer()
-        Scheduler(pipes, Decimal(start["budget"]), restart_timer).run(plan)
+        scheduler(pipes, Decimal(start["budget"]), restart_timer).run(plan)
+        pipes.send_result(result)
     except MemoryError as error:
         del spare
         pipes.send_last(LIMIT, f"the plan used more than {start['memory_mb']} MB of memory", line_of(error))

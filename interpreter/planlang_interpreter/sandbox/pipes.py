@@ -7,7 +7,7 @@ from collections import deque
 from hashlib import blake2b
 from typing import Any, NoReturn
 
-from planlang_interpreter.sandbox.messages import ANSWER, MAX_LINE_BYTES, QUERY, STEP, PipeMessage
+from planlang_interpreter.sandbox.messages import ANSWER, MAX_LINE_BYTES, QUERY, RESULT, STEP, PipeMessage
 from planlang_interpreter.sandbox.values import to_json
 
 _FLUSH_AT_BYTES = 64 * 1024
@@ -46,8 +46,15 @@ class Pipes:
         if self._outbox_size >= _FLUSH_AT_BYTES:
             self._flush()
 
+    def send_result(self, result_json: str) -> NoReturn:
+        self._send_json(f'["{RESULT}",{result_json}]')
+        self._exit()
+
     def send_last(self, *message: object) -> NoReturn:
         self.send(*message)
+        self._exit()
+
+    def _exit(self) -> NoReturn:
         self._flush()
         os._exit(0)
 

@@ -10,7 +10,7 @@ from collections.abc import AsyncIterator
 from planlang_interpreter.sandbox.confinement import TOTAL_CPU_FACTOR, confine
 from planlang_interpreter.sandbox.messages import LIMIT, MAX_LINE_BYTES, PipeMessage, Start
 
-_PROGRAM = "planlang_interpreter.plan_process"
+PLAN_PROGRAM = "planlang_interpreter.plan_process"
 
 
 class SandboxKilled(Exception):
@@ -60,8 +60,8 @@ class Sandbox:
 
 
 @contextlib.asynccontextmanager
-async def open_sandbox(start: Start) -> AsyncIterator[Sandbox]:
-    process = await _spawn("-m", _PROGRAM)
+async def open_sandbox(start: Start, program: str = PLAN_PROGRAM) -> AsyncIterator[Sandbox]:
+    process = await _spawn("-m", program)
     try:
         yield Sandbox(process, start)
     finally:

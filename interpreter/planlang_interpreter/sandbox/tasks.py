@@ -24,7 +24,7 @@ MAX_NESTING = 100
 MAX_OPEN_STEPS = 1024
 
 Thunk = Callable[[], Any]
-Outcome = Sequence[Any]
+Outcome = list[Any]
 """Of a step: its value, its error, its price and how many of its workers failed."""
 
 
@@ -132,11 +132,11 @@ class Scheduler:
         self.pipes, self.budget, self.loop = pipes, budget, getcurrent()
         self.joined: list[greenlet] = []
         self.max_open_steps = MAX_OPEN_STEPS
-        self.steps = 0
+        self.steps = self.thunks = 0
+        """How many the plan has had so far."""
         self._on_outcome = on_outcome
         self._forks: list[Fork] = []
         self._waiting: dict[int, greenlet] = {}
-        self._tasks = 0
 
     def run(self, plan: Thunk) -> None:
         main = _TaskGreenlet()
@@ -162,8 +162,8 @@ class Scheduler:
         return outcome
 
     def add_fork(self, fork: Fork) -> None:
-        self._tasks += fork.unfinished
-        if self._tasks > MAX_TASKS:
+        self.thunks += fork.unfinished
+        if self.thunks > MAX_TASKS:
             raise LimitReached(f"the plan started more than {MAX_TASKS:,} thunks")
         self._forks.append(fork)
 

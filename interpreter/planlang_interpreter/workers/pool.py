@@ -62,6 +62,9 @@ class Workers:
         """Takes in workers that ended before a resume."""
         self._ids.update(worker_ids)
 
+    def lower_limit(self, by: int) -> None:
+        self._max_agents -= by
+
     async def run(self, worker: Worker, sample: int, converse: Converse[T]) -> Done[T]:
         async with self._room:
             self._enlist(worker)
