@@ -6,8 +6,8 @@ from random import Random
 import pytest
 from jsonschema import Draft202012Validator
 
-from planlang_interpreter.rehearsal.model_stats import ModelHistory
 from planlang_interpreter.rehearsal.draws import Draws
+from planlang_interpreter.rehearsal.model_stats import ModelHistory
 from planlang_interpreter.rehearsal.stand_in import PassState, StandIn
 
 PATTERNS = {

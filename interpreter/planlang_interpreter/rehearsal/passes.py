@@ -35,17 +35,13 @@ class _Rehearsed(NamedTuple):
     problems: list[Diagnostic]
     has_copies: bool
 
-    @property
-    def failed(self) -> bool:
-        return any(problem.severity == Severity.SEVERITY_ERROR for problem in self.problems)
-
 
 async def rehearse(
     kernel: Kernel, context: RunContext, checked: Checked, replicate: int, leeway: Decimal | None = None
 ) -> tuple[Estimate | None, list[Diagnostic]]:
     """There is no estimate if one of the diagnostics is an error.
 
-    A sample will do if it finds no error, and shows that the plan is expected to cost at most `leeway`. So
+    A sample will do if it finds no problem, and shows that the plan is expected to cost at most `leeway`. So
     it can only let a plan through: whatever is refused or held was rehearsed in full.
     """
     histories, cost = await _histories(kernel, context), checked.cost
@@ -66,16 +62,13 @@ def _worth_sampling(cost: Cost, leeway: Decimal) -> bool:
 
 
 def _settles(sample: Sampled, rehearsed: _Rehearsed, cost: Cost, leeway: Decimal) -> bool:
-    if rehearsed.failed or rehearsed.ending.capped:
+    # Even a warning may come from the copies alone, and hide an error after it.
+    if rehearsed.problems or rehearsed.ending.capped:
         return False
     if not sample.copies:
         return True
-    if sample.agents.total() <= SMALL_JOB:
-        return False
-    # As at the gate, only the ceiling speaks for a plan whose rehearsal did not reach its end.
-    return ceiling_of(cost.total) <= leeway or (
-        not rehearsed.ending.error and sample.most_expected(cost) <= leeway
-    )
+    is_large = sample.agents.total() > SMALL_JOB
+    return is_large and min(ceiling_of(cost.total), sample.most_expected(cost)) <= leeway
 
 
 async def _play_all(context: RunContext, checked: Checked, histories: _Histories, usual: Usual) -> _Rehearsed:
@@ -112,7 +105,7 @@ async def _play_all(context: RunContext, checked: Checked, histories: _Histories
 def _estimate(
     context: RunContext, cost: Cost | None, histories: _Histories, usual: Usual, rehearsed: _Rehearsed
 ) -> Estimate | None:
-    if rehearsed.failed:
+    if any(problem.severity == Severity.SEVERITY_ERROR for problem in rehearsed.problems):
         return None
     estimate, ending, limit = estimate_of(usual, cost), rehearsed.ending, worker_limit(context)
     if ending.error:

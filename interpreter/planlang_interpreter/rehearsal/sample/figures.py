@@ -19,6 +19,8 @@ K = TypeVar("K")
 
 # Like prompts differ in size by at most a quarter. The rest is for the sizes of their answers.
 _MARGIN = Decimal("1.5")
+# Copied findings get places of their own, so these words are given as many as in a full rehearsal.
+_READING_FINDINGS = ("check", "report")
 
 
 @dataclass
@@ -27,7 +29,8 @@ class _Part:
 
     workers: int = 0
     price: Decimal = Decimal(0)
-    has_copies: bool = False
+    may_gather: bool = True
+    """Whether they could be the few that are shown all the different answers of the others."""
 
 
 class Sampled(Usual):
@@ -71,7 +74,7 @@ class Sampled(Usual):
             for part in (self._lines[worker.line], self._aliases[worker.model]):
                 part.workers += 1 + times
                 part.price += (1 + times) * sum(charge.price for charge in charges)
-                part.has_copies |= times > 0
+                part.may_gather &= not times and worker.word not in _READING_FINDINGS
 
     def most_expected(self, cost: Cost) -> Decimal:
         """At full price, since the ledger may lack just the answers that were not looked up.
@@ -89,7 +92,7 @@ class Sampled(Usual):
         for key, bounds in proved.items():
             ceiling = ceiling_of(bounds)
             if (part := parts.get(key)) and bounds.agents.max is not None:
-                margin = _MARGIN if part.has_copies else _MARGIN * thinning
+                margin = _MARGIN * thinning if part.may_gather else _MARGIN
                 ceiling = min(ceiling, part.price / part.workers * bounds.agents.max * margin)
             most += ceiling
         return most
