@@ -122,13 +122,16 @@ def test_a_dear_phase_that_only_the_full_rehearsal_reaches_is_refused(harness):
 
 @pytest.mark.slow
 def test_a_few_huge_items_among_many_small_ones_count(harness):
-    plan = 'result = parallel([lambda n=n: agent("x" * (900000 if n in (701, 1103) else n + 1), schema={"const": 1})'
-    plan += " for n in range(1200)])"
-    estimate = assert_close_to_full(harness, plan, budget=10)
-    assert estimate.expected > Decimal("0.72")
-    harness.replicate += 1000
-    run = gated(harness, plan, budget=estimate.expected * Decimal("0.9"))
-    assert (run.status, run.stop_reason, run.usage.calls) == ("refused", "max_cost", 0)
+    plan = (
+        "sizes = [900000 if n in (701, 1103) else n + 1 for n in range(1200)]\n"
+        'result = parallel([lambda size=size: agent("x" * size) for size in sizes])'
+    )
+    without, full = (
+        harness.client.estimate(harness.order(text)).quote.estimate.to_pay
+        for text in (plan.replace("900000", "1"), plan)
+    )
+    assert_refused(harness, gated(harness, plan, budget=(without + full) / 2), "max_cost")
+    assert_close_to_full(harness, plan, budget=10)
 
 
 @pytest.mark.slow

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from dataclasses import replace
 from types import CodeType
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from planlang_interpreter.execution.execution import Execution, PlanFailed
 from planlang_interpreter.execution.record import Record
@@ -12,7 +12,7 @@ from planlang_interpreter.rehearsal.sample import COPIED, EXTENTS
 from planlang_interpreter.rehearsal.sample.figures import extents
 from planlang_interpreter.rehearsal.scenarios import Scenario, Usual
 from planlang_interpreter.rehearsal.stand_in_runner import StandInRunner
-from planlang_interpreter.words.family import RunContext
+from planlang_interpreter.words.family import RunContext, Step
 from planlang_interpreter.workers.models import Halted
 
 
@@ -26,6 +26,10 @@ class Pass(Execution):
         context = replace(context, runner=context.runner and StandInRunner(mends=isinstance(scenario, Usual)))
         self._scenario, self._first_error = scenario, _FirstError(context, scenario)
         super().__init__(context, scenario.workers(cap), scenario, self._first_error)
+        # On a large table these two take most of a pass. No pass keeps coverage, and one asks the ledger.
+        self._queries["rows_behind"] = lambda context, items: []
+        if not isinstance(scenario, Usual):
+            self._steps["recall_items"] = _recall_nothing
 
     async def play(self, code: CodeType) -> Ending:
         try:
@@ -48,6 +52,10 @@ class SampledPass(Pass):
     def _copied(self, step: int, times: int) -> None:
         self._scenario.add_copies(step, times)
         self._workers.lower_limit(by=times)
+
+
+async def _recall_nothing(step: Step, **arguments: Any) -> None:
+    return None
 
 
 class _FirstError(Record):
