@@ -7,15 +7,14 @@ from decimal import Decimal
 from typing import Any
 
 from planlang.work.tokens import size_of, tokens_in
+from planlang_interpreter.text import sendable
 from planlang_interpreter.words.family import RunContext
-from planlang_interpreter.workers.conversation import schema_request
+from planlang_interpreter.words.items.envelope import answer_schema
 from planlang_interpreter.workers.models import Call, Halted, Reply, Reuse
-from planlang_interpreter.workers.schema import Schema
+from planlang_interpreter.workers.requests import ItemsRequest
 from planlang_proto.amounts import amount_text, call_price
 from planlang_proto.v1.kernel_pb2 import Recalled, RecallRequest, Stop
 from planlang_proto.v1.run_pb2 import ChatMessage, ToolCall, Worker
-
-_BEFORE_SCHEMA = schema_request(Schema.of({})).removesuffix("{}")
 
 
 @dataclass(frozen=True)
@@ -63,8 +62,8 @@ class ScriptedModels:
         key = call.question.SerializeToString(deterministic=True)
         if key in self._answered:
             return self._answered[key]
-        asked = _asked(call)
-        said = self._each_item(asked) if call.worker.word == "ask_each" else self._script(asked)
+        asked, request = _asked(call), call.request
+        said = self._each_item(asked, request) if isinstance(request, ItemsRequest) else self._script(asked)
         model = self._context.model(call.worker.model)
         if said.failure:
             # It is not paid for, but `budget()` counts it, as in a real run.
@@ -79,23 +78,24 @@ class ScriptedModels:
         self._answered[key] = Reply(price, text, tool_calls=[said.tool_call] if said.tool_call else ())
         return self._answered[key]
 
-    def _each_item(self, batch: Asked) -> Said:
+    def _each_item(self, batch: Asked, request: ItemsRequest) -> Said:
         """The script answers item by item, and needn't know how they are batched."""
-        question, *_, listed, _ = batch.messages[-1].parts
-        schema = batch.schema["properties"]["answers"]["items"]["properties"]["answer"]
-        schema = batch.schema["$defs"]["a"] if "$defs" in batch.schema else schema
-        answers = []
-        for entry in map(json.loads, listed.split("\n")):
-            prompt = question + json.dumps(entry["item"], ensure_ascii=False)
-            said = self._script(replace(batch, prompt=prompt, schema=schema, item=entry["item"]))
+        schema, answers = answer_schema(batch.schema), []
+        for number, item in request.items.items():
+            # The script gets a copy, as a model would.
+            shown = sendable(json.dumps(item, ensure_ascii=False))
+            prompt = f"{sendable(request.question)}\n\n{shown}"
+            said = self._script(replace(batch, prompt=prompt, schema=schema, item=json.loads(shown)))
             if not said.failure:
-                answers.append({"id": entry["id"], "answer": said.value})
+                answers.append({"id": number, "answer": said.value})
         return Said({"answers": answers})
 
 
 def _asked(call: Call) -> Asked:
-    messages = call.question.messages
-    task = next(message for message in messages if message.role == "user")
-    prompt, found, rest = "".join(task.parts).rpartition(_BEFORE_SCHEMA)
-    schema = json.JSONDecoder().raw_decode(rest)[0] if found else None
-    return Asked(call.worker, call.turn, call.question.sample, messages, prompt if found else rest, schema)
+    messages, request = call.question.messages, call.request
+    if request.schema:
+        prompt, schema = sendable("".join(request.task)), json.loads(sendable(request.schema.text))
+    else:
+        # The whole message, which for a worker with tools goes on with its notes.
+        prompt, schema = next("".join(said.parts) for said in messages if said.role == "user"), None
+    return Asked(call.worker, call.turn, call.question.sample, messages, prompt, schema)

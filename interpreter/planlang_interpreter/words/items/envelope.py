@@ -39,6 +39,13 @@ def envelope_of(schema: Schema) -> Schema:
     return Schema.of(_record(answers={"type": "array", "items": entry}) | definitions)
 
 
+def answer_schema(envelope: Any) -> Any:
+    """The schema of one item's answer, as it stands in an envelope's."""
+    if "$defs" in envelope:
+        return envelope["$defs"]["a"]
+    return envelope["properties"]["answers"]["items"]["properties"]["answer"]
+
+
 def verdicts_in(
     reply: Reply, asked: Sequence[int], wanted: Iterable[int], schema: Schema
 ) -> dict[int, ItemAnswer]:
