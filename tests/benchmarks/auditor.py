@@ -13,6 +13,7 @@ from functools import cache
 from random import Random
 from threading import Lock
 
+from planlang.words.files.contract import LENSES
 from tests.support import model
 from tests.support.endpoint import completion, error
 
@@ -52,13 +53,14 @@ RATES = {
         *((0.8, 0.15), 0.5, 0.08, 0.02, 4.1, 200, (900, 250, 500)),
     ),
 }
-_FILE = re.compile(r"^=== (\S+).* ===\n((?:\d+\|.*\n)+)", re.M)
-_FUNCTION = re.compile(r"^(\d+)\| def (\w+)", re.M)
+_FUNCTION = re.compile(r"def (\w+)")
 
 
 class Auditor:
     def __init__(self, rates):
         self.rates = rates
+        self.files = {}
+        """By path, the texts of the works that it will be shown."""
         self._asked, self._lock = Counter(), Lock()
         self._place = cache(self._place)
 
@@ -91,28 +93,29 @@ class Auditor:
         upheld, spread = rates.upheld[not bug], 1 / rates.agreement - 1
         return (
             random.betavariate(*(rates.bug_ease if bug else rates.decoy_ease)),
-            random.choice(list(model.LENS_HINTS)),
+            random.choice(LENSES),
             random.betavariate(*((6, 2) if bug else (3, 3))),
             random.betavariate(upheld * spread, (1 - upheld) * spread),
         )
 
     def _scan(self, request, random):
-        question = model.question_of(request)[0]
-        lens = next((lens for lens, hint in model.LENS_HINTS.items() if hint in question[-1500:]), None)
-        attention, findings = (len(question) / 40_000) ** -self.rates.fatigue, []
-        for path, body in _FILE.findall(question):
-            for line, function in _FUNCTION.findall(body):
-                ease, favoured, confidence, _ = self._place(path, int(line))
-                if random.random() < ease * attention * (1 if not lens else 1.4 if lens == favoured else 0.8):
-                    claim = f"{random.random()} " + "x" * int(
-                        self.rates.claim_bytes * random.uniform(0.5, 1.5)
-                    )
-                    confidence = round(min(max(random.gauss(confidence, 0.08), 0), 1), 2)
-                    place = {"file": path, "line": int(line), "function": function}
-                    findings.append(place | {"claim": claim, "confidence": confidence})
+        asked = request.asked
+        attention, findings = (len("".join(asked.task)) / 40_000) ** -self.rates.fatigue, []
+        for path, line, function in self._functions(span for span, _ in asked.sizes):
+            ease, favoured, confidence, _ = self._place(path, line)
+            if random.random() < ease * attention * {"general": 1, favoured: 1.4}.get(asked.lens, 0.8):
+                claim = f"{random.random()} " + "x" * int(self.rates.claim_bytes * random.uniform(0.5, 1.5))
+                confidence = round(min(max(random.gauss(confidence, 0.08), 0), 1), 2)
+                place = {"file": path, "line": line, "function": function}
+                findings.append(place | {"claim": claim, "confidence": confidence})
         findings.sort(key=lambda finding: -finding["confidence"])
-        most = int(re.search(r"List at most (\d+)", question)[1])
-        return {"findings": findings[:most]}, self.rates.thinking[0]
+        return {"findings": findings[: asked.most]}, self.rates.thinking[0]
+
+    def _functions(self, spans):
+        for path, first, last in spans:
+            for line, text in enumerate(self.files[path].split("\n")[first - 1 : last], first):
+                if function := _FUNCTION.match(text):
+                    yield path, line, function[1]
 
     def _check(self, request, random):
         verdicts = [
@@ -126,4 +129,4 @@ class Auditor:
         return {"verdicts": verdicts}, self.rates.thinking[1] * len(verdicts)
 
     def _report(self, request, random):
-        return model.ranking(len(model.question_of(request)[0].splitlines())), self.rates.thinking[2]
+        return model.ranking(len(request.asked.findings)), self.rates.thinking[2]

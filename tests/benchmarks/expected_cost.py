@@ -21,6 +21,7 @@ CONFIG = """
 unit = "credits"
 [endpoints.default]
 base_url = "{url}"
+describe_requests = true
 concurrency = 8
 [models.worker]
 name = "simulated"
@@ -31,7 +32,8 @@ price_per_million_output = 15
 
 def errors(rates, plan, seed, earlier_plan=None):
     """The expected cost's relative error in a fresh home, and after one run on other work."""
-    with tempfile.TemporaryDirectory() as name, Endpoint(Auditor(rates)) as endpoint:
+    auditor = Auditor(rates)
+    with tempfile.TemporaryDirectory() as name, Endpoint(auditor) as endpoint:
         folder = Path(name)
         (folder / "planlang.toml").write_text(CONFIG.format(url=endpoint.url))
         with Client(config=folder / "planlang.toml", home=folder / "home") as client:
@@ -39,6 +41,7 @@ def errors(rates, plan, seed, earlier_plan=None):
             def order(plan, title, count):
                 files = source_files(count, lines=200, seed=f"{title}{seed}")
                 work = Work({f"{title}{seed}/{path}": text for path, text in files.items()})
+                auditor.files |= work.files
                 return Order(plan=plan.read_text(), work_id=client.put_work(work), budget=Decimal(150))
 
             def run(order):

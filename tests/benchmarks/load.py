@@ -24,6 +24,7 @@ CONFIG = """
 unit = "credits"
 [endpoints.default]
 base_url = "{url}"
+describe_requests = true
 [models.worker]
 name = "simulated"
 price_per_call = 0.2

@@ -47,16 +47,16 @@ REPAIR = (
 
 def engineer(request):
     """Mends `stale`. Its fix of `clumsy` breaks another test, and that of `cheat` is refused."""
-    task = request.body["messages"][1]["content"]
+    task, fields = "".join(request.asked.task), request.asked.schema["properties"]
     name = task.partition('"tests/')[2].partition('"')[0]
-    if "whose fault" in task:
+    if "label" in fields:
         return {
             "reason": "It is so.",
             "label": "product_bug" if name == "bug" else "test_bug",
             "file": "lib.txt",
             "line": 1,
         }
-    if "Accept the change" in task:
+    if "accept" in fields:
         return {"reason": "No.", "accept": name != "cheat"}
     if request.tool_results:
         return {"note": "Done.", "mended": True}

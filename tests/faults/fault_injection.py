@@ -101,7 +101,7 @@ class FaultInjector:
         if schema is None:
             return f"text {digest}"
         if kind == "ask_each":
-            wanted = schema["properties"]["answers"]["items"]["properties"]["answer"]
+            wanted = request.asked.item_schema
             items = model.items_shown(request).items()
             value = {
                 "answers": [{"id": n, "answer": model.item_value("", item, wanted)} for n, item in items]

@@ -26,6 +26,7 @@ CONFIG = """
 unit = "credits"
 [endpoints.default]
 base_url = "{url}"
+describe_requests = true
 concurrency = 6
 deadline_seconds = {deadline}
 [models.worker]

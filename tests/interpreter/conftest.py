@@ -14,6 +14,7 @@ CONFIG = """
 unit = "credits"
 [endpoints.default]
 base_url = "{url}"
+describe_requests = true
 concurrency = 16
 [models.worker]
 name = "simulated"

@@ -18,6 +18,7 @@ BY_TOKEN = """
 unit = "credits"
 [endpoints.default]
 base_url = "{url}"
+describe_requests = true
 [models.worker]
 name = "simulated"
 price_per_million_input = 3
@@ -103,20 +104,20 @@ def extreme(extreme, unbilled=False):
 
 
 def is_compaction(request):
-    return "=== the record ===" in request.last
+    return request.asked.kind == "notes"
 
 
 def final_answer(extreme, request):
     """With a repair, the first one is invalid."""
     schema = model.question_of(request)[1]
-    if schema is not None and "can't be used" not in request.last and extreme.repairs():
+    if schema is not None and not model.is_repair(request) and extreme.repairs():
         return "{"
     match model.kind_of(request):
         case "scan":
             spans = [(path, line, line) for path, line in model.files_shown(request)]
             return {"findings": extreme.findings(spans, "", 12)}
         case "ask_each":
-            wanted = schema["properties"]["answers"]["items"]["properties"]["answer"]
+            wanted = request.asked.item_schema
             return {
                 "answers": [
                     {"id": n, "answer": extreme.value("", wanted)} for n in model.items_shown(request)

@@ -7,6 +7,7 @@ import pytest
 from planlang.roles import HISTORY_BYTES
 from planlang.work import Original
 from planlang_client.sdk import Order, Work
+from tests.support import model
 from tests.support.cli import write_files
 from tests.support.endpoint import tool_calls
 
@@ -127,7 +128,7 @@ def test_three_turns_in_a_row_of_invalid_calls_end_a_worker(harness):
 
 
 def test_an_invalid_answer_gets_one_repair(harness):
-    harness.endpoint.answer = lambda request: 7 if "can't be used" in request.last else "seven"
+    harness.endpoint.answer = lambda request: 7 if model.is_repair(request) else "seven"
     plan = 'result = [agent("Go.", tools=["ls"], schema={"type": "integer"}, max_calls=n) for n in (1, 2)]'
     assert harness.run(plan, files=FILES).value == [None, 7]
 

@@ -124,7 +124,8 @@ def test_the_workflow_pays_nothing_again_on_another_machine_with_the_cached_home
     def job(machine):
         repo.clone(machine / "checkout")
         variables = {"GITHUB_BASE_REF": "main", "RUNNER_TEMP": machine, "GITHUB_STEP_SUMMARY": machine / "md"}
-        cli = Cli(machine, env=variables | {"LLM_BASE_URL": endpoint.url, "LLM_MODEL": "gpt-4o-mini"})
+        variables |= {"LLM_BASE_URL": endpoint.url, "LLM_MODEL": "gpt-4o-mini"}
+        cli = Cli(machine, config="endpoints.default.describe_requests = true", env=variables)
         del cli.env["PLANLANG_HOME"]
         assert Shell(cli)(f"cd checkout; {command}").code == 1
         assert "1 finding (1 high)" in (machine / "md").read_text()

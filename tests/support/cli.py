@@ -27,6 +27,7 @@ def priced_config(url, *, price=0.2, concurrency=8):
     """A planlang.toml with one model at `price` credits a call."""
     return (
         f'unit = "credits"\n[endpoints.default]\nbase_url = "{url}"\nconcurrency = {concurrency}\n'
+        "describe_requests = true\n"
         f'[models.worker]\nname = "test-model"\nprice_per_call = {price}\n'
         "[policy]\nauto_approve_amount = 40\n"
     )

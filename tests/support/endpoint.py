@@ -5,7 +5,9 @@ import threading
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass, field
+from functools import cached_property
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from types import SimpleNamespace
 
 
 @dataclass
@@ -13,6 +15,12 @@ class Request:
     path: str
     headers: dict
     body: dict
+
+    @cached_property
+    def asked(self):
+        """The interpreter's `WorkerRequest`, with its `word` and `turn`."""
+        assert "planlang_request" in self.body, "the endpoint's settings lack `describe_requests = true`"
+        return SimpleNamespace(**json.loads(self.body["planlang_request"]))
 
     @property
     def text(self):

@@ -1,54 +1,41 @@
-"""A simulated model whose answers follow from the question alone, so that a test can predict them."""
+"""A simulated model whose answers follow from the question alone, so that a test can predict them.
+
+It goes by the request's data, never by a prompt's words, so its endpoint must set `describe_requests`.
+"""
 
 import json
-import re
 from random import Random
-
-LENS_HINTS = {"boundaries": "hardest at boundaries", "logic": "hardest at logic", "state": "hardest at state"}
 
 
 def kind_of(request):
     """`lead`, `scan`, `examine`, `check`, `report`, `ask_each`, `combine` or `agent`."""
-    system = request.body["messages"][0]["content"]
-    openings = {
-        "You are the lead": "lead",
-        "You are an expert code reviewer": "scan",
-        "You examine files": "examine",
-        "You are a skeptical": "check",
-        "You write the top": "report",
-        "You answer one question about each": "ask_each",
-        "You merge several items": "combine",
-    }
-    return next((kind for opening, kind in openings.items() if system.startswith(opening)), "agent")
+    return request.asked.word.removeprefix("tool_")
 
 
 def question_of(request):
-    """The first user message without its schema, and the schema or None."""
-    text = request.body["messages"][1]["content"]
-    question, found, schema = text.rpartition("\n\nReply with one JSON value and nothing else.")
-    # A worker with tools may have notes after it.
-    return (question, json.JSONDecoder().raw_decode(schema.partition("\n")[2])[0]) if found else (text, None)
+    """The task without its schema, and the schema or None."""
+    return "".join(request.asked.task), request.asked.schema
 
 
 def is_repair(request):
-    return len(request.body["messages"]) > 2
+    if request.asked.kind == "items":
+        return request.asked.turn > 1
+    _, _, *later = request.body["messages"]
+    return bool(later) and later[-1]["role"] == "user"
 
 
 def files_shown(request):
-    """Each file's path and first line."""
-    return [(path, int(line)) for path, line in re.findall(r"^=== (\S+).* ===\n(\d+)\|", request.text, re.M)]
+    """Each file's path and first line, in a scan."""
+    return [(path, first) for (path, first, _), _ in request.asked.sizes]
 
 
 def reports_shown(request):
-    return [
-        (path, int(line)) for path, line in re.findall(r"^Report \d+: (.+), line (\d+)", request.text, re.M)
-    ]
+    return [(finding["file"], finding["line"]) for finding in request.asked.findings]
 
 
 def items_shown(request):
     """The items of an `ask_each` batch, by id."""
-    entries = [json.loads(line) for line in re.findall(r'^{"id": .*', question_of(request)[0], re.M)]
-    return {entry["id"]: entry["item"] for entry in entries}
+    return dict(request.asked.items)
 
 
 def item_value(prompt, item, schema):
@@ -56,23 +43,20 @@ def item_value(prompt, item, schema):
 
 
 def answer(request):
-    question, schema = question_of(request)
-    match kind_of(request):
-        case "scan":
-            lens = next((lens for lens, hint in LENS_HINTS.items() if hint in question[-1500:]), "general")
-            return {"findings": findings(files_shown(request), lens)}
-        case "check":
+    match (asked := request.asked).kind:
+        case "findings":
+            return {"findings": findings(files_shown(request), asked.lens)}
+        case "verdicts":
             places = enumerate(reports_shown(request), 1)
             return {
                 "verdicts": [{"report": n, "real": is_real(*place), "reason": "so"} for n, place in places]
             }
-        case "report":
-            return ranking(len(question.splitlines()))
-        case "ask_each":
-            prompt = question.partition('\n\n{"id": ')[0]
-            wanted = schema["properties"]["answers"]["items"]["properties"]["answer"]
-            items = items_shown(request).items()
-            return {"answers": [{"id": n, "answer": item_value(prompt, item, wanted)} for n, item in items]}
+        case "ranking":
+            return ranking(len(asked.findings))
+        case "items":
+            values = {n: item_value(asked.question, item, asked.item_schema) for n, item in asked.items}
+            return {"answers": [{"id": n, "answer": given} for n, given in values.items()]}
+    question, schema = question_of(request)
     return json.dumps(value(question, schema)) if schema is not None else value(question, None)
 
 

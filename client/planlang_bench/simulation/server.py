@@ -35,6 +35,7 @@ def configuration(name: str, url: str) -> str:
     return (
         f'unit = "{profile.unit}"\n'
         f'[endpoints.simulated]\nbase_url = "{url}"\nidentity = "simulated"\nconcurrency = 4\n'
+        "describe_requests = true\n"
         + model("worker", profile.worker_prices)
         + model("lead", profile.lead_prices)
     )
@@ -72,7 +73,7 @@ class _Handler(BaseHTTPRequestHandler):
 
 
 def _completion(model: SimulatedModel, request: Mapping[str, Any]) -> dict[str, Any]:
-    reply = model.reply(request["messages"], has_tools="tools" in request)
+    reply = model.reply(request["messages"], json.loads(request["planlang_request"]))
     message: dict[str, Any] = {"role": "assistant", "content": reply.text}
     if reply.read:
         call = {"name": "read", "arguments": json.dumps({"path": reply.read})}

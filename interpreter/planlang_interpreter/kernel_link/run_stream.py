@@ -25,7 +25,7 @@ _KERNEL_GONE = pb.Stop(status=RunStatus.RUN_STATUS_INTERRUPTED, message="the ker
 class RunStream:
     def __init__(self, kernel: Kernel, stream: Any, opened: pb.Opened) -> None:
         self.run, self.last_answer_id = opened.run, opened.last_answer_id
-        self.concurrency = opened.concurrency
+        self.concurrency, self._describe_requests = opened.concurrency, opened.describe_requests
         self.halted: asyncio.Future[pb.Stop] = asyncio.get_running_loop().create_future()
         """Set once the kernel takes no more calls."""
         self._kernel, self._stream = kernel, stream
@@ -59,6 +59,8 @@ class RunStream:
             question=call.question,
             newer_than=call.newer_than,
         )
+        if self._describe_requests:
+            ask.question.request_json = call.request.to_json(call.worker.word, call.turn)
         self._send(pb.Command(ask=ask))
         reply = await waiting
         if reply.HasField("answer"):

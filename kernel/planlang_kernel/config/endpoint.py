@@ -16,6 +16,7 @@ _KEYS = (
     *("concurrency", "requests_per_minute", "tokens_per_minute"),
     *("deadline_seconds", "retry_seconds", "breaker_failures"),
     *("json_mode", "max_tokens_field", "auth_header", "query", "body", "out_of_money"),
+    "describe_requests",
 )
 _CAP_FIELDS = ("max_tokens", "max_completion_tokens")
 # These would change what is asked, or let a call cost more than was reserved.
@@ -91,6 +92,7 @@ def read_endpoint(name: str, section: Section, environ: Mapping[str, str]) -> En
         deadline_seconds=_seconds(section, "deadline_seconds", 86_400) or 600,
         retry_seconds=_seconds(section, "retry_seconds", 60) or 0.5,
         breaker_failures=section.count("breaker_failures") or 20,
+        describe_requests=bool(section.flag("describe_requests")),
         provider=provider,
         json_mode=section.text("json_mode", ("prompt", "object", "schema")) or provider.json_mode,
         max_tokens_field=section.text("max_tokens_field", _CAP_FIELDS) or provider.max_tokens_field,

@@ -61,6 +61,12 @@ class Section:
             raise self.error(key, f"can't be {value!r}; {nearest(value, choices)}")
         return value.strip()
 
+    def flag(self, key: str) -> bool | None:
+        value = self.values.get(key)
+        if value is not None and not isinstance(value, bool):
+            raise self.error(key, "must be true or false, without quotes")
+        return value
+
     def texts(self, key: str) -> tuple[str, ...] | None:
         value = self.values.get(key)
         if value is None:

@@ -60,6 +60,8 @@ class EndpointConfig:
     deadline_seconds: float
     retry_seconds: float
     breaker_failures: int
+    # It simulates a model, and wants each request as data beside the messages.
+    describe_requests: bool
     provider: Provider
     # From here on, the provider's settings after the operator's overrides.
     json_mode: str

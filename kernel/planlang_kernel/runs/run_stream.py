@@ -39,6 +39,7 @@ async def drive(
         opened = await opening
         registry.with_live_state(opened.run)
         opened.concurrency = sum(endpoint.concurrency for endpoint in setup.distinct_endpoints)
+        opened.describe_requests = any(endpoint.describe_requests for endpoint in setup.distinct_endpoints)
         if opened.duplicate:
             yield DriveResponse(opened=opened)
             return

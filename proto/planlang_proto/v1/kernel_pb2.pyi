@@ -37,6 +37,7 @@ class Question(_message.Message):
     SAMPLE_FIELD_NUMBER: _builtins.int
     TOOLS_JSON_FIELD_NUMBER: _builtins.int
     ABOUT_FIELD_NUMBER: _builtins.int
+    REQUEST_JSON_FIELD_NUMBER: _builtins.int
     model: _builtins.str
     """A role of the settings."""
     schema_json: _builtins.str
@@ -44,6 +45,10 @@ class Question(_message.Message):
     sample: _builtins.int
     tools_json: _builtins.str
     """The `tools` array of the chat completions protocol. Empty for none."""
+    request_json: _builtins.str
+    """What is asked, as data, for an endpoint that simulates a model. The kernel doesn't read or store it,
+    and it is no part of the key. Only endpoints that set `describe_requests` are sent it.
+    """
     @_builtins.property
     def messages(self) -> _containers.RepeatedCompositeFieldContainer[_run_pb2.ChatMessage]: ...
     @_builtins.property
@@ -59,10 +64,11 @@ class Question(_message.Message):
         sample: _builtins.int = ...,
         tools_json: _builtins.str = ...,
         about: Global___About | None = ...,
+        request_json: _builtins.str = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["about", b"about"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["about", b"about", "messages", b"messages", "model", b"model", "sample", b"sample", "schema_json", b"schema_json", "tools_json", b"tools_json"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["about", b"about", "messages", b"messages", "model", b"model", "request_json", b"request_json", "sample", b"sample", "schema_json", b"schema_json", "tools_json", b"tools_json"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 
@@ -705,12 +711,15 @@ class Opened(_message.Message):
     DUPLICATE_FIELD_NUMBER: _builtins.int
     LAST_ANSWER_ID_FIELD_NUMBER: _builtins.int
     CONCURRENCY_FIELD_NUMBER: _builtins.int
+    DESCRIBE_REQUESTS_FIELD_NUMBER: _builtins.int
     duplicate: _builtins.bool
     """The idempotency key belongs to this earlier run. The stream doesn't own it, and ends."""
     last_answer_id: _builtins.int
     """The ledger's highest answer id when the run's current journal was started."""
     concurrency: _builtins.int
     """How many calls the endpoints take at once, together."""
+    describe_requests: _builtins.bool
+    """Some endpoint takes a question's `request_json`. Otherwise there is no use in filling it in."""
     @_builtins.property
     def run(self) -> _run_pb2.Run: ...
     def __init__(
@@ -720,10 +729,11 @@ class Opened(_message.Message):
         duplicate: _builtins.bool = ...,
         last_answer_id: _builtins.int = ...,
         concurrency: _builtins.int = ...,
+        describe_requests: _builtins.bool = ...,
     ) -> None: ...
     _HasFieldArgType: _TypeAlias = _typing.Literal["run", b"run"]  # noqa: Y015
     def HasField(self, field_name: _HasFieldArgType) -> _builtins.bool: ...
-    _ClearFieldArgType: _TypeAlias = _typing.Literal["concurrency", b"concurrency", "duplicate", b"duplicate", "last_answer_id", b"last_answer_id", "run", b"run"]  # noqa: Y015
+    _ClearFieldArgType: _TypeAlias = _typing.Literal["concurrency", b"concurrency", "describe_requests", b"describe_requests", "duplicate", b"duplicate", "last_answer_id", b"last_answer_id", "run", b"run"]  # noqa: Y015
     def ClearField(self, field_name: _ClearFieldArgType) -> None: ...
     def WhichOneof(self, oneof_group: _Never) -> None: ...
 

@@ -94,6 +94,8 @@ def _request_body(endpoint: EndpointConfig, model: Model, question: Question, un
         "messages": [_wire_message(message) for message in question.messages],
         endpoint.max_tokens_field: model.max_output_tokens,
     }
+    if endpoint.describe_requests and question.request_json:
+        body["planlang_request"] = question.request_json
     if question.tools_json:
         # Without a response format, which would keep many models from calling a tool.
         body["tools"] = json.loads(question.tools_json)
