@@ -9,8 +9,8 @@ from planlang.roles import ROLES, TOOL_FRAME_BYTES, TOOLS, Role
 from planlang.work.tokens import size_of
 
 # The interpreter's own words in a prompt, a built-in role's among them, stay below this.
-_FRAME_BYTES = 500
-_ROLE_BYTES = 2000
+AGENT_FRAME_BYTES = 500
+ROLE_BYTES = 2000
 
 
 def agent(site: Site, schema: Value, data: Value, phase: Value, role: Value, **_: Value) -> Value:
@@ -22,8 +22,8 @@ def agent(site: Site, schema: Value, data: Value, phase: Value, role: Value, **_
 
     def size() -> Span:
         sent = [sent_size(site, value) for value in (*texts, data) if value.const is not None]
-        frame = _FRAME_BYTES + max((size_of(known.prompt) for known in roles.values()), default=0)
-        frame += _ROLE_BYTES * (role.const != "worker") + TOOL_FRAME_BYTES * has_tools
+        frame = AGENT_FRAME_BYTES + max((size_of(known.prompt) for known in roles.values()), default=0)
+        frame += ROLE_BYTES * (role.const != "worker") + TOOL_FRAME_BYTES * has_tools
         # The schema is sent in the prompt, and perhaps beside it too.
         return sum(sent, Span(0, frame + 2 * sent_size(site, schema).hi))
 

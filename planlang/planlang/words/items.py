@@ -10,7 +10,7 @@ from planlang.analysis.values.value import Value
 from planlang.words.word import Family, Word
 
 # The interpreter's own words stay below these, for a prompt and for each item in it.
-_FRAME_BYTES, _ITEM_FRAME_BYTES = 2500, 40
+BATCH_FRAME_BYTES, ITEM_FRAME_BYTES = 2500, 40
 
 
 def _ask_each(site: Site, schema: Value, **_: Value) -> Value:
@@ -59,7 +59,7 @@ def _combine(site: Site, schema: Value, **_: Value) -> Value:
 def _prompt_size(site: Site, items: float, each: float) -> Span:
     schema = 2 * sent_size(site, site.values["schema"]).hi
     return sent_size(site, site.values["prompt"]) + Span(
-        0, _FRAME_BYTES + schema + times(items, each + _ITEM_FRAME_BYTES)
+        0, BATCH_FRAME_BYTES + schema + times(items, each + ITEM_FRAME_BYTES)
     )
 
 

@@ -23,7 +23,7 @@ ANSWER_BYTES_PER_TOKEN = 10
 _PROMPT_BYTES_PER_TOKEN = 8
 # What the kernel reserves for the chat template, and what a repair adds beside the faulty answer.
 _TEMPLATE_TOKENS = 256 + 4 * 16
-_REPAIR_BYTES = 4000
+REPAIR_BYTES = 4000
 
 
 class Accounts:
@@ -178,7 +178,7 @@ class Accounts:
             if tool_calls:
                 later, added = (tool_calls if tool_calls == INF else int(tool_calls)) - 1, HISTORY_BYTES
             else:
-                later, added = repairs, rates.max_output_tokens * ANSWER_BYTES_PER_TOKEN + _REPAIR_BYTES
+                later, added = repairs, rates.max_output_tokens * ANSWER_BYTES_PER_TOKEN + REPAIR_BYTES
             most = worst(prompt.hi) + times(later, worst(prompt.hi + added))
             least = per_call + per_input * int(min(prompt.lo // _PROMPT_BYTES_PER_TOKEN, context))
             self._prices[key] = Meter(

@@ -9,6 +9,8 @@ EVIDENCE_BYTES = 1200
 RANKED_LINE_BYTES = 600
 # The interpreter's own words and schema, in any of these prompts, stay below this.
 FRAME_BYTES = 5000
+# Likewise its words around each finding that a skeptic is shown.
+FINDING_FRAME_BYTES = 200
 
 _TEXT = {"type": ["string", "null"]}
 FINDINGS_SCHEMA = {

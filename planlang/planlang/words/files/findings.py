@@ -28,6 +28,7 @@ from planlang.words.files.contract import (
     CHECKED_FIELD_BYTES,
     CODE_BYTES_PER_FINDING,
     EVIDENCE_BYTES,
+    FINDING_FRAME_BYTES,
     FINDINGS_PER_SKEPTIC,
     FINDINGS_PER_WRITER,
     FRAME_BYTES,
@@ -138,7 +139,7 @@ def dedupe(site: Site, findings: Value) -> Value:
 
 def check(site: Site, **_: Value) -> Value:
     (finding, count), aliases, sample = _findings(site), aliases_of(site), site.whole("sample", least=0)
-    each = CODE_BYTES_PER_FINDING + sum(CHECKED_FIELD_BYTES.values()) + EVIDENCE_BYTES + 200
+    each = CODE_BYTES_PER_FINDING + sum(CHECKED_FIELD_BYTES.values()) + EVIDENCE_BYTES + FINDING_FRAME_BYTES
     size = Span(0, FRAME_BYTES + each * min(count.hi, FINDINGS_PER_SKEPTIC))
     start_workers(site, aliases, count.groups_of(exactly(FINDINGS_PER_SKEPTIC)), lambda: size)
 
