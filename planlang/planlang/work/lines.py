@@ -26,9 +26,10 @@ class Lines(Sequence[str]):
     def __getitem__(self, index: slice) -> list[str]: ...
     def __getitem__(self, index: int | slice) -> str | list[str]:
         starts = self._starts
-        chosen = range(len(starts) - 1)[index]
-        if isinstance(chosen, int):
-            return self._text[starts[chosen] : starts[chosen + 1] - 1]
+        if isinstance(index, int):
+            index -= index < 0  # The last of the starts is no line's.
+            return self._text[starts[index] : starts[index + 1] - 1]
+        chosen = range(len(self))[index]
         if not chosen or chosen.step != 1:
             return [self[number] for number in chosen]
         return self._text[starts[chosen.start] : starts[chosen.stop] - 1].split("\n")

@@ -1,13 +1,16 @@
 """The scratch copy. It is only the work and the edits in the journal, so a resume rebuilds it exactly."""
 
 from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from planlang.work import Folder
+from planlang.work.lines import Lines
 from planlang_interpreter.words.family import RunContext
 from planlang_interpreter.words.files.reading import folder_of
 from planlang_interpreter.words.scratch.patch import saved_bytes, unified_diff
+from planlang_proto.secrets import redact
 
 
 @dataclass(frozen=True)
@@ -18,13 +21,21 @@ class Snapshot:
     skipped: Sequence[str]
     """Paths that the user has, and the work lacks. A new file there would make the patch fail."""
     edited: Mapping[str, str]
+    _redacted: dict[str, Lines] = field(default_factory=dict, compare=False)
+    """By text, and shared with later snapshots."""
 
-    @property
+    @cached_property
     def paths(self) -> list[str]:
         return sorted({*self.folder.paths, *self.edited})
 
     def text(self, path: str) -> str | None:
         return self.edited.get(path, self.folder.texts.get(path))
+
+    def redacted_lines(self, path: str) -> Lines:
+        if (text := self.text(path) or "") not in self._redacted:
+            # The whole text is redacted, since a private key is known only by its first line.
+            self._redacted[text] = Lines(redact(text))
+        return self._redacted[text]
 
     def with_texts(self, texts: Mapping[str, str | None]) -> "Snapshot":
         """`None` takes back the edits of a file."""

@@ -2,10 +2,10 @@
 
 import codecs
 import re
-from difflib import SequenceMatcher, diff_bytes
-from difflib import unified_diff as diff_lines
+from collections.abc import Iterator
 
 from planlang.work import Original
+from planlang_interpreter.words.scratch.line_matcher import LineMatcher
 
 _LINE = re.compile(rb"[^\n]*\n|[^\n]+")
 _NO_LINE_END = b"\n\\ No newline at end of file\n"
@@ -26,7 +26,7 @@ def saved_bytes(text: str | None, original: Original | None, edited: str | None)
     )
     if len(saved) != len(old):
         return b"".join(new)
-    changes = SequenceMatcher(None, old, new, autojunk=False).get_opcodes()
+    changes = LineMatcher(old, new, autojunk=False).get_opcodes()
     return b"".join(b"".join(saved[a:b] if kind == "equal" else new[c:d]) for kind, a, b, c, d in changes)
 
 
@@ -44,9 +44,24 @@ def unified_diff(path: str, old: bytes | None, new: bytes | None) -> str:
         header += f"{'new' if old is None else 'deleted'} file mode 100644\n"
     source = b"/dev/null" if old is None else before.encode()
     target = b"/dev/null" if new is None else after.encode()
-    lines = diff_bytes(diff_lines, _lines(old or b""), _lines(new or b""), source, target)
+    if lines := list(_hunks(_lines(old or b""), _lines(new or b""))):
+        lines[:0] = b"--- %b\n" % source, b"+++ %b\n" % target
     body = b"".join(line if line.endswith(b"\n") else line + _NO_LINE_END for line in lines)
     return header + body.decode(errors="surrogateescape")
+
+
+def _hunks(old: list[bytes], new: list[bytes]) -> Iterator[bytes]:
+    for changes in LineMatcher(old, new, autojunk=True).get_grouped_opcodes():
+        first, last = changes[0], changes[-1]
+        yield b"@@ -%b +%b @@\n" % (_range(first[1], last[2]), _range(first[3], last[4]))
+        for kind, a, b, c, d in changes:
+            yield from ((b" " if kind == "equal" else b"-") + line for line in old[a:b])
+            yield from (b"+" + line for line in new[c:d] if kind != "equal")
+
+
+def _range(start: int, end: int) -> bytes:
+    """An empty range is named by the line before it."""
+    return b"%d" % end if end == start + 1 else b"%d,%d" % (start + (end > start), end - start)
 
 
 def _lines(data: bytes) -> list[bytes]:

@@ -1,6 +1,6 @@
 """Taking back one change to a text that others may have changed since."""
 
-from difflib import SequenceMatcher
+from planlang_interpreter.words.scratch.line_matcher import LineMatcher
 
 
 def undone(before: str | None, after: str, now: str | None) -> str | None:
@@ -8,8 +8,8 @@ def undone(before: str | None, after: str, now: str | None) -> str | None:
     if before is None or now is None or now == after:
         return before
     old, changed, lines = (text.splitlines(keepends=True) for text in (before, after, now))
-    untouched = SequenceMatcher(None, changed, lines, autojunk=False).get_matching_blocks()
-    changes = SequenceMatcher(None, changed, old, autojunk=False).get_opcodes()
+    untouched = LineMatcher(changed, lines, autojunk=False).get_matching_blocks()
+    changes = LineMatcher(changed, old, autojunk=False).get_opcodes()
     for kind, start, end, old_start, old_end in reversed(changes):
         if kind == "equal":
             continue

@@ -63,7 +63,8 @@ class _Index:
                     column[text] = len(self.groups)
                     self.groups.append([])
                 self.groups[column[text]].append(number)
-            self._by_text = column | self._by_text
+        for column in reversed(self._by_column.values()):
+            self._by_text |= column
         self._quotable = sorted(text for text in self._by_text if len(text) >= _SHORTEST_QUOTE)
         self._openings = {text[:_SHORTEST_QUOTE] for text in self._quotable}
         self._longest = max(map(len, self._quotable), default=0)

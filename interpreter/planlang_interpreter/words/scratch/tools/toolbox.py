@@ -75,7 +75,7 @@ class Toolbox:
         for file in self._under(path):
             name, slash, _ = file.removeprefix(f"{path}/").partition("/") if file != path else (file, "", "")
             entry = posixpath.join(path, name) + slash if file != path else file
-            counts[entry] = counts.get(entry, 0) + (1 if slash else len(self._lines(file)))
+            counts[entry] = counts.get(entry, 0) + (1 if slash else len(self.snapshot.redacted_lines(file)))
         listed = (
             f"{name} ({n} {'file' if name.endswith('/') else 'line'}{'s' * (n != 1)})"
             for name, n in counts.items()
@@ -85,8 +85,9 @@ class Toolbox:
     def _read(self, path: str, start: int = 1, end: int | None = None) -> str:
         if self.snapshot.text(path) is None:
             return _missing(path)
-        lines = self._lines(path)
-        numbered = (f"{number}| {line}" for number, line in enumerate(lines[start - 1 : end], start))
+        lines = self.snapshot.redacted_lines(path)
+        chosen = range(len(lines))[start - 1 : end]
+        numbered = (f"{number}| {lines[index]}" for number, index in enumerate(chosen, start))
         shown = self._as_many_as_fit(numbered, lambda count: f"Read on with start={start + count}.")
         return f"=== {path} ({len(lines)} lines) ===\n{shown}"
 
@@ -99,7 +100,7 @@ class Toolbox:
                 found = (
                     f"{file}:{number}| {line}"
                     for file in paths
-                    for number, line in enumerate(self._lines(file), 1)
+                    for number, line in enumerate(self.snapshot.redacted_lines(file), 1)
                     if search(line)
                 )
                 return self._as_many_as_fit(found, lambda _: "Narrow the search.") or "No line matches."
@@ -127,10 +128,6 @@ class Toolbox:
         return [
             file for file in self.snapshot.paths if file == path or not path or file.startswith(f"{path}/")
         ]
-
-    def _lines(self, path: str) -> list[str]:
-        # The whole text is redacted, since a private key is known only by its first line.
-        return redact(self.snapshot.text(path) or "").removesuffix("\n").split("\n")
 
     def _as_many_as_fit(self, lines: Iterable[str], advice: Callable[[int], str]) -> str:
         shown: list[str] = []
