@@ -1,6 +1,7 @@
 """Finds the table among the lines of a file or sheet: its header, its rows, and what is neither."""
 
 from collections import Counter
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from planlang_client.files.grid import BadLine
@@ -30,14 +31,15 @@ class Layout(NamedTuple):
     """Reasons, by line."""
 
 
-def lay_out(records: list[SourceLine], noun: str) -> Layout:
-    """`noun` is what the format calls a line."""
+def lay_out(records: list[SourceLine], noun: str, numbers: Sequence[int] = ()) -> Layout:
+    """`noun` is what the format calls a line. `numbers` are the columns', if some were left out."""
     start = _header_place(records)
     header, body = records[start], records[start + 1 :]
     skipped = {title.line: "above the header" for title in records[:start]}
     skipped |= {record.line: "repeats the header" for record in body if _repeats(record, header)}
     body = [record for record in body if record.line not in skipped]
-    return Layout(header, _columns(header, body, noun), body, skipped)
+    columns = _columns(header, body, noun, numbers or range(1, len(header.cells) + 1))
+    return Layout(header, columns, body, skipped)
 
 
 def _header_place(records: list[SourceLine]) -> int:
@@ -57,17 +59,20 @@ def _repeats(record: SourceLine, header: SourceLine) -> bool:
     return len(header.cells) > 1 and record.cells == header.cells
 
 
-def _columns(header: SourceLine, body: list[SourceLine], noun: str) -> dict[str, int]:
+def _columns(header: SourceLine, body: list[SourceLine], noun: str, numbers: Sequence[int]) -> dict[str, int]:
     """One with no name and no content is left out."""
     columns: dict[str, int] = {}
+    unnamed = not all(map(str.strip, header.cells))
+    filled = {place for record in body if unnamed for place, cell in enumerate(record.cells) if cell.strip()}
     for place, cell in enumerate(header.cells):
         name = cell.strip()
         if name in columns:
-            cause = f"columns {columns[name] + 1} and {place + 1} are both named {name[:60]!r}. Rename one"
+            both = f"{numbers[columns[name]]} and {numbers[place]}"
+            cause = f"columns {both} are both named {name[:60]!r}. Rename one"
             raise BadLine(header.line, cause)
         if name:
             columns[name] = place
-        elif any("".join(record.cells[place : place + 1]).strip() for record in body):
-            cause = f"column {place + 1} has no name. Name it or, if this {noun} is a title, remove it"
+        elif place in filled:
+            cause = f"column {numbers[place]} has no name. Name it or, if this {noun} is a title, remove it"
             raise BadLine(header.line, cause)
     return columns

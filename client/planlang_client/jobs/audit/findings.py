@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
+from planlang.work.lines import Lines
 from planlang_client._connection.types import Result, Run
 from planlang_client.files.folder import Work
 from planlang_client.files.repository import Repository
@@ -36,7 +37,9 @@ def audit_of(run: Run | None, result: Result | None, work: Work, repository: Rep
     if ended and found is not None:
         graded = [(finding, _severity(finding)) for finding in found]
         graded += [(finding, "unverified") for finding in result.unverified]
-        bugs = [_bug(finding, severity, work, repository) for finding, severity in graded]
+        # Here a final line feed starts one more line, as in an editor.
+        lines = {name: Lines(work.files.get(name, "") + "\n") for name in {f["file"] for f, _ in graded}}
+        bugs = [_bug(finding, severity, lines[finding["file"]], repository) for finding, severity in graded]
         bugs.sort(key=lambda bug: (_GRAVEST_FIRST.index(bug.severity), bug.path, bug.line or 0))
     return Audit(
         run=run,
@@ -55,11 +58,14 @@ def against(baseline: Baseline, bugs: Sequence[Finding], repository: Repository)
     """Each entry excuses one finding: in its file or, if that file is gone, wherever its code went."""
     left, known = baseline.copy(), set()
     gone: dict[str, list[str]] = {}
-    for path, fingerprint in baseline:
+    for path, fingerprint in reversed(baseline):
         if not repository.has(path):
             gone.setdefault(fingerprint, []).append(path)
     for index, bug in enumerate(bugs):
-        for path in (bug.path, *gone.get(bug.fingerprint, ())):
+        elsewhere = gone.get(bug.fingerprint, [])
+        while elsewhere and not left[elsewhere[-1], bug.fingerprint]:
+            elsewhere.pop()
+        for path in (bug.path, *elsewhere[-1:]):
             if left[path, bug.fingerprint] > 0:
                 left[path, bug.fingerprint] -= 1
                 known.add(index)
@@ -87,8 +93,8 @@ def _severity(finding: FindingJson) -> str:
     return next((name for name in SEVERITIES if name == finding.get("severity")), "unranked")
 
 
-def _bug(finding: FindingJson, severity: str, work: Work, repository: Repository) -> Finding:
-    lines, number = work.files.get(finding["file"], "").split("\n"), finding.get("line")
+def _bug(finding: FindingJson, severity: str, lines: Lines, repository: Repository) -> Finding:
+    number = finding.get("line")
     line = number if type(number) is int and 0 < number <= len(lines) else None
     code, function = lines[line - 1] if line else "", value_text(finding.get("function") or "")
     return Finding(
