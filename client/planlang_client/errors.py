@@ -8,6 +8,11 @@ PlanlangError
 └── UnavailableError  a service can't be reached, or went away
 """
 
+import contextlib
+from collections.abc import Iterator
+
+from planlang_proto.memory import OUT_OF_MEMORY, is_out_of_memory, out_of_memory_message
+
 
 class PlanlangError(Exception):
     """`reason` is stable, such as "NO_SUCH_RUN". `message` is for a person."""
@@ -34,3 +39,19 @@ class StateError(PlanlangError):
 
 class UnavailableError(PlanlangError):
     """A service can't be reached, or went away."""
+
+
+def lack_of_memory() -> PlanlangError:
+    return PlanlangError(OUT_OF_MEMORY, f"{out_of_memory_message('planlang')}. No stored answer is lost")
+
+
+@contextlib.contextmanager
+def reporting_lack_of_memory() -> Iterator[None]:
+    try:
+        yield
+    except Exception as error:
+        if not is_out_of_memory(error):
+            raise
+        # Its frames hold what filled the memory.
+        error.__traceback__ = error.__context__ = None
+        raise lack_of_memory() from None

@@ -23,7 +23,7 @@ from typing import (
     get_type_hints,
 )
 
-from planlang_client.errors import InputError
+from planlang_client.errors import InputError, reporting_lack_of_memory
 
 P = ParamSpec("P")
 T = TypeVar("T")
@@ -84,7 +84,8 @@ def explained(function: Callable[P, T]) -> Callable[P, T]:
     @contextlib.contextmanager
     def explaining(args: Sequence[Any], kwargs: Mapping[str, Any]) -> Iterator[None]:
         try:
-            yield
+            with reporting_lack_of_memory():
+                yield
         except (TypeError, ValueError, AttributeError, LookupError, ArithmeticError):
             check_call(function, args, kwargs)
             raise

@@ -3,7 +3,6 @@
 import argparse
 import asyncio
 import contextlib
-import logging
 import os
 import signal
 import sys
@@ -22,7 +21,7 @@ from planlang_proto.channels import CHANNEL_OPTIONS, MAX_REQUEST_BYTES
 from planlang_proto.dialing import tls_for
 from planlang_proto.errors import ServiceError
 from planlang_proto.secrets import guard
-from planlang_proto.serving import Listener, read_until_parent_ends, settle_in, start_server
+from planlang_proto.serving import Listener, read_until_parent_ends, settle_in, start_logging, start_server
 from planlang_proto.v1.interpreter_pb2 import DESCRIPTOR
 from planlang_proto.v1.interpreter_pb2_grpc import add_InterpreterServicer_to_server
 
@@ -113,7 +112,7 @@ def main() -> None:
     options = parser.parse_args()
     os.umask(0o077)
     settle_in()
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(name)s: %(message)s")
+    start_logging("the interpreter")
     guard(())  # It holds no key, but an error can quote the work.
     try:
         with contextlib.ExitStack() as stack:

@@ -2,7 +2,6 @@
 
 import argparse
 import gc
-import logging
 import os
 import sys
 from pathlib import Path
@@ -35,16 +34,16 @@ def main() -> int:
         parser.error("--stay is required")
 
     os.umask(0o077)
-    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(name)s: %(message)s")
     gc.disable()  # Until it has settled in: loading code makes many objects and no garbage.
     # gRPC reads this as it is imported.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     from planlang_kernel.process import listener_at, serve_privately, serve_until_stopped
     from planlang_proto.access import BadAccess, read_certificate
     from planlang_proto.errors import ServiceError
-    from planlang_proto.serving import settle_in
+    from planlang_proto.serving import settle_in, start_logging
 
     settle_in()
+    start_logging("the kernel")
     home = Home(options.home or find_home(os.environ))
     try:
         if options.stay:

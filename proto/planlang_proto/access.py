@@ -169,6 +169,7 @@ def read_certificate(chain: Path | None, key: Path | None) -> Certificate | None
         if chain or key:
             raise BadAccess("--tls-cert and --tls-key go together")
         return None
+    _refuse_devices(chain, key)
     try:
         # gRPC would only say that it can't listen.
         ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER).load_cert_chain(chain, key, password="")
@@ -180,6 +181,7 @@ def read_certificate(chain: Path | None, key: Path | None) -> Certificate | None
 
 
 def read_authorities(path: Path) -> bytes:
+    _refuse_devices(path)
     try:
         ssl.SSLContext(ssl.PROTOCOL_TLS_CLIENT).load_verify_locations(path)
         return path.read_bytes()
@@ -187,6 +189,14 @@ def read_authorities(path: Path) -> bytes:
         raise BadAccess(f"{path} holds no certificate in PEM") from None
     except OSError as error:
         raise BadAccess(f"can't read {path}: {error.strerror}") from None
+
+
+def _refuse_devices(*paths: Path) -> None:
+    """OpenSSL would read one without end."""
+    for path in paths:
+        with contextlib.suppress(OSError):
+            if path.is_char_device() or path.is_block_device():
+                raise BadAccess(f"{path} is a device, and holds no certificate or key in PEM")
 
 
 def _digest(secret: str) -> bytes:

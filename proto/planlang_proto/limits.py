@@ -1,5 +1,8 @@
 """What `Limits` means where it leaves a value open."""
 
+UPLOAD_MB = 1024 * 1024
+"""Bytes in a megabyte of `Limits.max_upload_mb`."""
+
 _USUAL_MAX_AGENTS = 1000
 _USUAL_MAX_UPLOAD_MB = 500
 _USUAL_MAX_OPEN_RUNS = 200

@@ -5,6 +5,7 @@ import functools
 import gc
 import inspect
 import logging
+import os
 import socket
 import sys
 from collections.abc import AsyncIterator, Awaitable, Callable, Iterable, Sequence
@@ -19,7 +20,14 @@ from grpc_reflection.v1alpha import reflection
 
 from planlang_proto.access import AccessToken, Caller, Certificate, holder_of, is_socket, socket_path
 from planlang_proto.channels import MAX_MESSAGE_BYTES, SERVER_OPTIONS
-from planlang_proto.errors import REASON_HEADER, ServiceError, not_now
+from planlang_proto.errors import REASON_HEADER, ServiceError, exhausted, not_now
+from planlang_proto.memory import (
+    OUT_OF_MEMORY,
+    OUT_OF_MEMORY_STATUS,
+    check_spare_memory,
+    is_out_of_memory,
+    out_of_memory_message,
+)
 
 RpcContext = grpc.aio.ServicerContext[Any, Any]
 # Sees a method's name and request before its handler does, and raises to turn the call down.
@@ -54,6 +62,23 @@ def settle_in() -> None:
     gc.enable()
 
 
+def start_logging(service: str) -> None:
+    """A lack of memory that is only logged ends the process, which its runs survive.
+
+    Going on is worse: where gRPC fails to serialise a message, it logs that and sends an empty one.
+    """
+    last_words = f"{out_of_memory_message(service)}\n".encode()
+
+    def end_without_memory(record: logging.LogRecord) -> bool:
+        if record.exc_info and (error := record.exc_info[1]) and is_out_of_memory(error):
+            os.write(sys.stderr.fileno(), last_words)
+            os._exit(OUT_OF_MEMORY_STATUS)
+        return True
+
+    logging.basicConfig(level=logging.WARNING, format="%(asctime)s %(name)s: %(message)s")
+    logging.root.handlers[0].addFilter(end_without_memory)
+
+
 async def start_server(
     listener: Listener,
     service: ServiceDescriptor,
@@ -63,6 +88,10 @@ async def start_server(
     largest_request: int = MAX_MESSAGE_BYTES,
 ) -> tuple[grpc.aio.Server, str]:
     """Serves `servicer`, and returns the server and its address, with the real port in place of port 0."""
+    try:
+        check_spare_memory()
+    except OSError:
+        raise _out_of_memory() from None
     server = grpc.aio.server(
         options=[*SERVER_OPTIONS, ("grpc.max_receive_message_length", largest_request)],
         interceptors=[] if listener.tokens is None else [_TokenCheck(listener)],
@@ -158,9 +187,15 @@ def _handling(handler: Callable[..., Any], admit: Admit | None) -> Callable[...,
     return streaming if inspect.isasyncgenfunction(handler) else unary
 
 
+def _out_of_memory() -> ServiceError:
+    return exhausted(OUT_OF_MEMORY, out_of_memory_message("a service of planlang"))
+
+
 async def _abort(context: RpcContext, error: Exception) -> NoReturn:
     if isinstance(error, grpc.aio.AioRpcError):
         error = ServiceError.received(error)
+    if is_out_of_memory(error):
+        error = _out_of_memory()
     if not isinstance(error, ServiceError):
         _log.error("a call failed", exc_info=error)
         error = ServiceError(grpc.StatusCode.INTERNAL, "INTERNAL", f"a fault in planlang: {error!r}")

@@ -16,10 +16,12 @@ from planlang_client._connection.failures import error_of
 from planlang_client.errors import InputError, UnavailableError
 from planlang_client.files.folder import Work
 from planlang_client.files.table import Table
+from planlang_client.files.upload_limit import UploadLimit
 from planlang_client.signatures import explained
 from planlang_proto import access
 from planlang_proto.channels import CHANNEL_OPTIONS
 from planlang_proto.dialing import tls_for, with_token
+from planlang_proto.memory import check_spare_memory
 from planlang_proto.parts import work_parts
 from planlang_proto.v1 import interpreter_pb2 as rpc
 from planlang_proto.v1 import work_pb2
@@ -27,6 +29,7 @@ from planlang_proto.v1.interpreter_pb2_grpc import InterpreterStub
 
 _T = TypeVar("_T")
 _ONE_MESSAGE_BYTES = 1_000_000
+_SPLIT_IT = "Split it"
 _RECONNECT_SECONDS = 3.0
 # For a server that has said that it comes back after a crash.
 _RECOVERY_SECONDS = 30.0
@@ -58,9 +61,11 @@ class Client:
         token_file: str | os.PathLike[str] | None = None,
         ca_file: str | os.PathLike[str] | None = None,
     ) -> None:
+        check_spare_memory()
         self._resources = contextlib.ExitStack()
         self.home: Path | None = None
         """That of its private services."""
+        self._private: services.Service | None = None
         tls = None
         if address is not None:
             try:
@@ -77,7 +82,7 @@ class Client:
             private = services.interpreter(
                 config=Path(config) if config else None, home=Path(home) if home else None
             )
-            service = self._resources.enter_context(private)
+            service = self._private = self._resources.enter_context(private)
             address, self.home = service.address, service.log.parent
         self._address = address
         channel = (
@@ -112,10 +117,15 @@ class Client:
     @explained
     def put_work(self, work: Work | Table) -> str:
         """Stores a work, and returns its id. The same content gives the same id."""
+        limit = UploadLimit(lambda: self.describe().settings.max_upload_mb)
+        if isinstance(work, Work):  # Before a copy of it is made.
+            limit.check(sum(map(len, work.files.values())), "the work", _SPLIT_IT)
         message = wire.work_message(work)
+        limit.check(message.ByteSize(), "the work", _SPLIT_IT)
         with self._errors():
             if message.ByteSize() <= _ONE_MESSAGE_BYTES:
                 return self._stub.PutWork(rpc.PutWorkRequest(work=message)).work_id
+            check_spare_memory()
             parts = (rpc.UploadWorkRequest(part=part) for part in work_parts(message))
             return self._stub.UploadWork(parts).work_id
 
@@ -354,7 +364,10 @@ class Client:
         try:
             yield
         except grpc.RpcError as failure:
-            raise error_of(failure, self._address) from None
+            error = error_of(failure, self._address)
+            if self._private and error.reason == "UNREACHABLE":
+                error = UnavailableError(error.reason, f"{error}. {self._private.why_lost()}")
+            raise error from None
 
     def _retrying(self, idempotent_call: Callable[[], _T]) -> _T:
         deadline = None

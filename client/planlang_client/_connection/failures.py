@@ -22,19 +22,25 @@ _ERRORS = {
 }
 _LIMITS = {"TOO_LARGE": errors.InputError, "TOO_MANY_RUNS": errors.StateError}
 _LOST = (grpc.StatusCode.UNAVAILABLE, grpc.StatusCode.CANCELLED, grpc.StatusCode.DEADLINE_EXCEEDED)
+# What the interpreter is told if the kernel ends while it is being written to.
+_PEER_GONE = "Internal error from Core"
+# gRPC keeps the exception to itself. With messages that are valid, only a lack of memory raises one.
+_OWN_FAILURE = re.compile(r"Exception (iterating requests|serializing request|deserializing response)!")
 
 
 def error_of(failure: grpc.RpcError, address: str) -> errors.PlanlangError:
     received = ServiceError.received(failure)
     # gRPC's own messages are written for its developers.
     if received.reason == received.code.name:
-        if received.code in _LOST:
+        if received.code in _LOST or received.message == _PEER_GONE:
             return _unreachable(address, received.message)
         if received.code == grpc.StatusCode.RESOURCE_EXHAUSTED and "larger than max" in received.message:
             message = (
                 f"a request can have at most {MAX_REQUEST_BYTES // 2**20} MB. Send large data as the work"
             )
             return errors.InputError("TOO_LARGE", message)
+        if _OWN_FAILURE.fullmatch(received.message):
+            return errors.lack_of_memory()
         if received.code == grpc.StatusCode.UNIMPLEMENTED:
             message = f"what listens at {address} is not a planlang interpreter, or is an older one"
             return errors.UnavailableError("NOT_AN_INTERPRETER", message)

@@ -5,6 +5,7 @@ No other module of the client imports the kernel's package, and a client of a se
 
 import contextlib
 import os
+import signal
 import subprocess
 import sys
 from collections.abc import Iterator, Mapping, Sequence
@@ -17,6 +18,7 @@ if TYPE_CHECKING:
     from planlang_proto.v1.settings_pb2 import Settings
 
 from planlang_client.errors import InputError, UnavailableError
+from planlang_proto.memory import OUT_OF_MEMORY_STATUS, out_of_memory_message, speaks_of_memory
 
 _STOP_SECONDS = 10
 _SAVED_PLANS = Path(__file__).parents[1] / "jobs"
@@ -88,6 +90,8 @@ class Service:
             self.stop()
             said = self.log.read_bytes()[self._log_start :].decode(errors="replace").strip().splitlines()
             cause = said[-1] if said else f"see {self.log}"
+            if any(map(speaks_of_memory, said)):
+                cause = out_of_memory_message("it")
             raise UnavailableError("CANNOT_START", f"the {self.name} did not start: {cause}")
 
     def loss(self) -> str | None:
@@ -102,6 +106,15 @@ class Service:
         except LaunchError as error:
             return str(error)
         return None
+
+    def why_lost(self) -> str:
+        """Sentences, for when it or its kernel no longer answers. One that is killed can leave no word."""
+        status = self._process.poll()
+        if status == OUT_OF_MEMORY_STATUS:
+            return out_of_memory_message(f"The {self.name}")
+        if status == -signal.SIGKILL:
+            return f"The {self.name} was killed, as the system does when it runs out of memory"
+        return f"Their logs are in {self.log.parent}. If those give no cause, they may have run out of memory"
 
     def detach(self) -> None:
         """Lets an interpreter live until its runs have stopped."""

@@ -7,6 +7,7 @@ from decimal import Decimal
 from typing import Any, Literal
 
 from planlang.cost import Cost
+from planlang_proto.limits import upload_limit_mb
 from planlang_proto.result import AnswerJson, CoverageJson, FailedTestJson, FailureJson, FindingJson
 
 Status = Literal[
@@ -270,6 +271,7 @@ class Settings:
     max_spend: Decimal | None
     max_plan_lines: int
     max_plan_characters: int
+    max_upload_mb: int = upload_limit_mb(0)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,6 +11,7 @@ from planlang_client import errors
 from planlang_client._connection import types
 from planlang_client.files.folder import Work
 from planlang_client.files.table import Table
+from planlang_proto.limits import upload_limit_mb
 from planlang_proto.names import status_name, stop_reason_name
 from planlang_proto.result import ResultJson
 from planlang_proto.v1 import interpreter_pb2, ledger_pb2, run_pb2, settings_pb2, work_pb2
@@ -296,6 +297,7 @@ def description(message: interpreter_pb2.DescribeResponse) -> types.Description:
             max_spend=_optional_amount(limits.max_spend),
             max_plan_lines=limits.max_plan_lines,
             max_plan_characters=limits.max_plan_characters,
+            max_upload_mb=upload_limit_mb(limits.max_upload_mb),
         ),
     )
 

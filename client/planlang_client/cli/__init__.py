@@ -7,7 +7,14 @@ import sys
 from collections.abc import Sequence
 
 from planlang_client.cli.parser import parse
-from planlang_client.errors import InputError, NotFoundError, PlanlangError, StateError, UnavailableError
+from planlang_client.errors import (
+    InputError,
+    NotFoundError,
+    PlanlangError,
+    StateError,
+    UnavailableError,
+    reporting_lack_of_memory,
+)
 from planlang_client.terminal.exits import Exit
 from planlang_client.terminal.screen import Screen
 
@@ -19,10 +26,11 @@ def main(arguments: Sequence[str] | None = None) -> int:
     # Failures are reported in our own words, without gRPC's log lines between them.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
     try:
-        options = parse(arguments)
-        module, _, function = options.handler.partition(":")
-        handler = getattr(importlib.import_module(module), function)
-        return int(handler(options, screen))
+        with reporting_lack_of_memory():
+            options = parse(arguments)
+            module, _, function = options.handler.partition(":")
+            handler = getattr(importlib.import_module(module), function)
+            return int(handler(options, screen))
     except (InputError, NotFoundError, StateError, UnavailableError) as error:
         screen.error(error)
         return Exit.BAD_INPUT

@@ -4,12 +4,23 @@ import re
 import textwrap
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path, PurePosixPath
 
+from planlang.work.tokens import size_of
 from planlang_client.files import skipping
-from planlang_client.files.folder import Skip, Work, read_each, read_source, without
+from planlang_client.files.folder import (
+    SMALLER_FOLDER,
+    Skip,
+    Work,
+    check_size,
+    read_each,
+    read_source,
+    without,
+)
 from planlang_client.files.pdf import BadPdf, Page, read_pages
 from planlang_client.files.text import MAX_FILE_BYTES, path_name
+from planlang_client.files.upload_limit import UploadLimit
 
 _TEXT = (".txt", ".text", ".md", ".markdown", ".rst", ".adoc")
 _OTHER_FORMATS = (
@@ -33,31 +44,36 @@ class Documents:
     """What is missing from a text."""
 
 
-def read_documents(path: Path, own: Mapping[Path, str]) -> Documents:
+def read_documents(path: Path, own: Mapping[Path, str], limit: UploadLimit | None = None) -> Documents:
     """`own` gives the reason for leaving out each of the command's own files."""
     root = path.resolve()
     places: dict[str, list[str]] = {}
     gaps: dict[str, str] = {}
+    size = 0
 
     def read(file: Path) -> tuple[str, None]:
+        nonlocal size
         name = path_name(file.name if file == root else file.relative_to(root))
-        suffix = file.suffix.lower()
-        if suffix == ".pdf" and not _is_hidden(name):
+        if _is_pdf(file.name):
             pages = _pages(file)
             if missing := _missing(pages):
                 gaps[name] = missing
-            lines = [(f"page {n}", line) for n, page in enumerate(pages, 1) for line in page.text.split("\n")]
-        elif suffix in _OTHER_FORMATS:
-            raise Skip(f"a {suffix} file: save it as PDF or text")
-        elif file == root or (suffix in ("", *_TEXT) and not _is_hidden(name)):
-            text = read_source(file)[0].removesuffix("\n")
-            lines = [(f"line {number}", line) for number, line in enumerate(text.split("\n"), 1)]
+            noun, passages = "page", [_wrapped(page.text) for page in pages]
         else:
-            raise Skip("not a text, Markdown or PDF document")
-        wrapped = [(place, piece) for place, line in lines for piece in _pieces(line)]
-        places[name] = [place for place, _ in wrapped]
-        return "".join(f"{piece}\n" for _, piece in wrapped), None
+            noun, passages = "line", list(map(_pieces, _text(file, named=file == root).split("\n")))
+        numbered = ((f"{noun} {number}", len(lines)) for number, lines in enumerate(passages, 1))
+        places[name] = [place for place, lines in numbered for _ in range(lines)]
+        text = "\n".join(chain.from_iterable(passages)) + "\n"
+        if limit and not any(file.is_relative_to(ours.resolve()) for ours in own):
+            size += size_of(text)
+            limit.check(size, f"the text of {path}", SMALLER_FOLDER)
+        return text, None
 
+    def measure(file: Path) -> tuple[str, None]:
+        return "\n".join(_wrapped(_text(file, named=False))), None
+
+    # A PDF's size says nothing of its text's, which is too slow to get twice.
+    check_size(path, limit, measure, own=own, only=lambda name: not _is_pdf(name))
     work = without(read_each(path, read), path, own)
     ours = {path_name(file.resolve()) for file in own}
     unread = {
@@ -66,6 +82,20 @@ def read_documents(path: Path, own: Mapping[Path, str]) -> Documents:
         if _is_lost(name, reason) and path_name(root / name) not in ours
     }
     return Documents(work, places, unread, {name: gap for name, gap in gaps.items() if name in work.files})
+
+
+def _is_pdf(name: str) -> bool:
+    return PurePosixPath(name).suffix.lower() == ".pdf" and not _is_hidden(name)
+
+
+def _text(file: Path, *, named: bool) -> str:
+    """A file that the user named is read whatever its name."""
+    suffix = file.suffix.lower()
+    if suffix in _OTHER_FORMATS:
+        raise Skip(f"a {suffix} file: save it as PDF or text")
+    if not (named or (suffix in ("", *_TEXT) and not _is_hidden(file.name))):
+        raise Skip("not a text, Markdown or PDF document")
+    return read_source(file)[0].removesuffix("\n")
 
 
 def _pages(file: Path) -> list[Page]:
@@ -105,10 +135,25 @@ def _missing(pages: Iterable[Page]) -> str:
     return "; ".join(said)
 
 
+def _wrapped(text: str) -> list[str]:
+    return [piece for line in text.split("\n") for piece in _pieces(line)]
+
+
 def _pieces(line: str) -> list[str]:
     if len(line) <= _LONGEST_LINE:
         return [line]
-    return textwrap.wrap(line, _LONGEST_LINE, break_on_hyphens=False) or [""]
+    return _Wrapper(_LONGEST_LINE, break_on_hyphens=False).wrap(line) or [""]
+
+
+class _Wrapper(textwrap.TextWrapper):
+    """Chinese has no spaces, so a whole text can be one word, whose rest the library copies for each line."""
+
+    def _handle_long_word(self, reversed_chunks: list[str], line: list[str], used: int, width: int) -> None:
+        super()._handle_long_word(reversed_chunks, line, used, width)
+        rest = reversed_chunks[-1]
+        pieces = [rest[start : start + width] for start in range(0, len(rest), width)]
+        if all(map(str.strip, pieces)):
+            reversed_chunks[-1:] = reversed(pieces)
 
 
 def _is_hidden(name: str) -> bool:

@@ -1,21 +1,26 @@
 """Reads a folder so that every entry ends as a file of the work, or as skipped with a reason."""
 
+import contextlib
 import errno
 import os
 import stat
 from collections import Counter
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Container, Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import partial
-from pathlib import Path
+from pathlib import Path, PurePosixPath
 
 from planlang.work import Original
+from planlang.work.tokens import size_of
 from planlang_client.errors import InputError
 from planlang_client.files import skipping
 from planlang_client.files.ignore import IgnoreRules
 from planlang_client.files.originals import original_of
 from planlang_client.files.text import MAX_FILE_BYTES, decode, path_name, unreadable
+from planlang_client.files.upload_limit import UploadLimit
 from planlang_client.signatures import explained
+
+SMALLER_FOLDER = "Name a folder inside it, list what to leave out in a .gitignore"
 
 
 @dataclass(frozen=True)
@@ -83,10 +88,48 @@ def read_each(
                 saved = Original(data=skip.data) if runnable and skip.data is not None else None
             if saved:
                 originals[name] = saved
-    skipped |= {path_name(link.relative_to(root)): _link_reason(link, root, files) for link in links}
+    taken = (
+        {*files, *(str(above) for name in files for above in PurePosixPath(name).parents)} if links else ()
+    )
+    skipped |= {path_name(link.relative_to(root)): _link_reason(link, root, taken) for link in links}
     if not files:
         raise InputError("EMPTY_WORK", _nothing_to_read(given, skipped))
     return Work(dict(sorted(files.items())), dict(sorted(skipped.items())), dict(sorted(originals.items())))
+
+
+def check_size(
+    given: Path,
+    limit: UploadLimit | None,
+    read: Callable[[Path], tuple[str, Original | None]] | None = None,
+    *,
+    runnable: bool = False,
+    own: Iterable[Path] = (),
+    only: Callable[[str], bool] = lambda name: True,
+) -> None:
+    """Refuses a folder of which too much would be sent, while holding no more than one of its files.
+
+    `own` is what `without` will skip, and `only` says whether a file of that name is sent at all.
+    """
+    if limit is None:
+        return
+    root, read = given.resolve(), read or partial(read_source, runnable=runnable)
+    ours = {inside for path in own if root in (inside := path.resolve()).parents}
+    sizes: dict[Path, int] = {}
+    for entry, reason in _walk(root) if _is_folder(root) else ():
+        with contextlib.suppress(OSError):
+            if not reason and (size := entry.lstat().st_size) <= MAX_FILE_BYTES and not entry.is_symlink():
+                sizes[entry] = size
+    if limit.allows(sum(sizes.values())):
+        return
+    # Only its content tells whether a file is binary, generated or secret, and so doesn't count.
+    total = 0
+    for entry, size in sizes.items():
+        if ours.isdisjoint([entry, *entry.parents]) and only(path_name(entry.relative_to(root))):
+            try:
+                total += min(size, size_of(read(entry)[0]))
+            except Skip as skip:
+                total += len(skip.data or b"") if runnable else 0
+            limit.check(total, f"what would be sent of {given}", SMALLER_FOLDER)
 
 
 def without(work: Work, folder: Path, reasons: Mapping[Path, str]) -> Work:
@@ -154,7 +197,7 @@ def read_source(path: Path, runnable: bool = False) -> tuple[str, Original | Non
     return text, original_of(data, text)
 
 
-def _link_reason(link: Path, root: Path, files: Mapping[str, str]) -> str:
+def _link_reason(link: Path, root: Path, taken: Container[str]) -> str:
     """No link is followed: what it leads to is read under its own name, or shouldn't be read at all."""
     try:
         target = Path(os.path.realpath(link, strict=True))
@@ -165,7 +208,7 @@ def _link_reason(link: Path, root: Path, files: Mapping[str, str]) -> str:
     if link.is_relative_to(target):
         return "a link that loops"
     name = path_name(target.relative_to(root))
-    if name in files or any(path.startswith(name + "/") for path in files):
+    if name in taken:
         return f"a link to {name}, which is read under that name"
     return f"a link to {name}, which is skipped"
 

@@ -9,6 +9,8 @@ from collections.abc import Iterator, Sequence
 from typing import TYPE_CHECKING, Any, NamedTuple
 
 from planlang_client.errors import InputError
+from planlang_client.files.text import MAX_FILE_BYTES
+from planlang_proto.memory import is_out_of_memory
 
 if TYPE_CHECKING:
     from pypdf import PageObject
@@ -32,6 +34,7 @@ class BadPdf(Exception):
 
 
 def read_pages(data: bytes) -> list[Page]:
+    """It stops after the page that takes the text past the limit on one file."""
     try:
         from pypdf import PdfReader
     except ImportError:
@@ -45,12 +48,19 @@ def read_pages(data: bytes) -> list[Page]:
             pages = [] if locked else list(reader.pages)
             promised = 0 if locked else int(reader.root_object["/Pages"]["/Count"])  # type: ignore[index]
         except Exception as error:  # The library lets errors of every kind through.
+            if is_out_of_memory(error):
+                raise
             raise BadPdf(f"a damaged PDF: {str(error)[:100] or type(error).__name__}") from None
         if locked:
             raise BadPdf("an encrypted PDF: it needs a password")
         if len(pages) < max(promised, 1):
             raise BadPdf(f"a damaged PDF: only {len(pages)} of its {promised} pages can be found")
-        return [_read(page, complaints) for page in pages]
+        read, room = [], MAX_FILE_BYTES
+        for page in pages:
+            read.append(_read(page, complaints))
+            if (room := room - len(read[-1].text)) < 0:
+                break
+        return read
 
 
 def _read(page: "PageObject", complaints: list[logging.LogRecord]) -> Page:
@@ -59,7 +69,9 @@ def _read(page: "PageObject", complaints: list[logging.LogRecord]) -> Page:
     try:
         lines = [page.extract_text(visitor_operand_before=drawing.see), *_filled_in(page)]
         area, intact = abs(page.mediabox.width * page.mediabox.height), _is_intact(page)
-    except Exception:
+    except Exception as error:
+        if is_out_of_memory(error):
+            raise
         return Page("", "damaged")
     text = "\n".join(lines).replace("\r\n", "\n").replace("\r", "\n").strip()
     size = len("".join(text.split()))

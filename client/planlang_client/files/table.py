@@ -59,7 +59,7 @@ def read_grid(path: Path, sheet: str | None = None) -> Grid:
         raise InputError("NOT_A_TABLE", f"{path} is not a table: its name must end in {', '.join(_SUFFIXES)}")
     if sheet and suffix != ".xlsx":
         raise InputError("BAD_USAGE", f"{path} has no sheets: only an .xlsx file does")
-    data = read_bytes(path, MAX_TABLE_BYTES)
+    data = read_bytes(path, MAX_TABLE_BYTES, "Split it, or leave out the columns that the job does not need")
     grid = _from_workbook(path, data, sheet) if suffix == ".xlsx" else _from_text(path, data, suffix)
     if not (grid.rows and grid.columns):
         raise InputError("EMPTY_WORK", f"{path} has no rows")

@@ -1,13 +1,16 @@
 """Bytes to text, whichever editor saved them."""
 
 import codecs
+import io
 import os
 import re
+from collections.abc import Callable
 from pathlib import Path
 
 from planlang_client.errors import InputError
 
 MAX_FILE_BYTES = 10_000_000
+CHUNK_BYTES = 1024 * 1024
 
 # UTF-32 comes first, since its little-endian mark starts with UTF-16's.
 _MARKS = (
@@ -46,15 +49,24 @@ def read_text(path: Path, limit: int = MAX_FILE_BYTES) -> str:
     return with_line_feeds(text_of(path, read_bytes(path, limit)))
 
 
-def read_bytes(path: Path, limit: int) -> bytes:
+def read_bytes(path: Path, limit: int, advice: str = "Check that it is the right file") -> bytes:
+    def check(size: int) -> None:
+        if size > limit:
+            raise InputError("FILE_TOO_LARGE", f"{path} is larger than {limit // 1_000_000} MB. {advice}")
+
+    return read_checked(path, check)
+
+
+def read_checked(path: Path, check: Callable[[int], None]) -> bytes:
+    """`check` raises for a size that is too large. A pipe's or a device's is known only as it is read."""
     try:
-        with path.open("rb") as file:
-            data = file.read(limit + 1)
+        with path.open("rb") as file, io.BytesIO() as data:
+            check(os.fstat(file.fileno()).st_size)
+            while data.write(file.read(CHUNK_BYTES)):
+                check(data.tell())
+            return data.getvalue()
     except OSError as error:
         raise unreadable(path, error) from None
-    if len(data) > limit:
-        raise InputError("FILE_TOO_LARGE", f"{path} is larger than {limit // 1_000_000} MB")
-    return data
 
 
 def text_of(path: Path, data: bytes) -> str:

@@ -12,12 +12,14 @@ from openpyxl import load_workbook
 
 from planlang_client.files.grid import BadLine, Grid, Typed
 from planlang_client.files.layout import SourceLine, lay_out
-from planlang_client.files.text import with_line_feeds
+from planlang_client.files.text import CHUNK_BYTES, with_line_feeds
+from planlang_proto.memory import is_out_of_memory
 
 _MOST_UNPACKED_BYTES = 1_000_000_000
 _OLD_OR_ENCRYPTED = b"\xd0\xcf\x11\xe0"
 _ESCAPE = re.compile(r"_x([0-9A-Fa-f]{4})_")
 _FORMULA_TAG = re.compile(rb"<(?:\w+:)?f[ >/]")
+_LONGEST_TAG = 1000
 # A format such as 00000 or 000\-00\-0000, which is how a spreadsheet shows leading zeros.
 _PADDED = re.compile(r"[-0 ()/]*0[-0 ()/]*")
 
@@ -37,17 +39,20 @@ def read_workbook(data: bytes, sheet: str | None) -> Grid:
     except (BadLine, BadWorkbook):
         raise
     except Exception as error:
+        if is_out_of_memory(error):
+            raise
         cause = f"it is damaged, or is no xlsx file ({str(error)[:100]}). If it is CSV, name it .csv"
         raise BadWorkbook(cause) from None
     if not rows:
         return Grid([], [], {})
-    width = max(map(len, rows.values()))
-    for cells in rows.values():
-        cells += [None] * (width - len(cells))
+    # One stray cell far to the right must not widen every row. Two columns stay, to tell a table from a list.
+    used = {place for cells in rows.values() for place, cell in enumerate(cells) if place < 2 or cell}
+    kept = sorted(used)
+    rows = {n: [cells[place] if place < len(cells) else None for place in kept] for n, cells in rows.items()}
     records = [
         SourceLine(n, list(map(_text, cells)), n > 1 and n - 1 not in rows) for n, cells in rows.items()
     ]
-    _, columns, body, skipped = lay_out(records, "row")
+    _, columns, body, skipped = lay_out(records, "row", [place + 1 for place in kept])
     return Grid(
         list(columns),
         [[with_line_feeds(record.cells[place]) for place in columns.values()] for record in body],
@@ -85,8 +90,15 @@ def _filled_rows(sheet: Any) -> dict[int, list[Any]]:
 def _has_formulas(data: bytes) -> bool:
     with zipfile.ZipFile(io.BytesIO(data)) as parts:
         if sum(part.file_size for part in parts.infolist()) > _MOST_UNPACKED_BYTES:
-            raise BadWorkbook(f"it unpacks to more than {_MOST_UNPACKED_BYTES // 10**6:,} MB")
-        return any(_FORMULA_TAG.search(parts.read(name)) for name in parts.namelist() if "sheet" in name)
+            advice = "Save the sheet that you need as CSV, or split it"
+            raise BadWorkbook(f"it unpacks to more than {_MOST_UNPACKED_BYTES // 10**6:,} MB. {advice}")
+        for name in (name for name in parts.namelist() if "sheet" in name):
+            with parts.open(name) as part:
+                text = b""
+                while chunk := part.read(CHUNK_BYTES):
+                    if _FORMULA_TAG.search(text := text[-_LONGEST_TAG:] + chunk):
+                        return True
+    return False
 
 
 def _check_computed(values: Any, formulas: Any) -> None:

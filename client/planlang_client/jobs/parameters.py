@@ -14,6 +14,8 @@ from typing import Any
 from planlang_client.arguments import Unparsed, json_or_text
 from planlang_client.errors import InputError
 
+# The services' limit on a plan is not known here. This is far above any, and keeps a wrong file unparsed.
+_LONGEST_PARSED = 1_000_000
 _WANTED = {
     "int": "a whole number",
     "float": "a number",
@@ -36,7 +38,7 @@ def parameters(plan: str) -> Parameters:
     from planlang.checker import check_names_only
     from planlang.context import CheckContext
 
-    tree = check_names_only(plan, CheckContext(max_lines=len(plan) + 1, max_characters=len(plan) + 1)).tree
+    tree = check_names_only(plan, CheckContext(max_lines=len(plan) + 1, max_characters=_LONGEST_PARSED)).tree
     if tree is None:  # The checker will say why.
         return Parameters({}, complete=False)
     nodes = list(ast.walk(tree))

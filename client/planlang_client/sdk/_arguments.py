@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Literal, ParamSpec, Protocol, TypeVar, overload
 
 from planlang_client._connection.types import DryRun
-from planlang_client.errors import InputError, PlanlangError
+from planlang_client.errors import InputError, PlanlangError, reporting_lack_of_memory
 from planlang_client.files.outputs import check_outputs
 from planlang_client.signatures import annotations, check_call, choices
 
@@ -34,7 +34,8 @@ def job_function(function: Callable[P, T]) -> JobFunction[P, T]:
         given = check_call(function, args, kwargs)
         try:
             check_outputs({name: _checked(name, value, hint) for name, (value, hint) in given.items()})
-            return function(*args, **kwargs)
+            with reporting_lack_of_memory():
+                return function(*args, **kwargs)
         except PlanlangError as error:
             error.message = _in_python_terms(error.message, annotations(function))
             error.args = (error.reason, error.message, *error.args[2:])

@@ -19,7 +19,7 @@ from planlang_client.jobs.review.job import review_job
 from planlang_client.jobs.review.result import Review
 from planlang_client.running.job import JobResult
 from planlang_client.sdk._arguments import PathLike, job_function
-from planlang_client.sdk._running import RunOptions, run_job
+from planlang_client.sdk._running import RunOptions, run_job, upload_limit
 from planlang_client.signatures import AtLeast
 
 Rows = Sequence[Mapping[str, Any]]
@@ -57,6 +57,7 @@ def audit(
         home=client.home
         if (client := options.get("client"))
         else _path(options.get("home")) or services.users_home(),
+        limit=upload_limit(options),
     )
     return run_job(job, options)
 
@@ -110,7 +111,9 @@ def review(
 ) -> Review:
     """Holds every document in a folder against every check. `checklist` is a file, or a list of checks."""
     checks = Path(checklist) if isinstance(checklist, str | os.PathLike) else checklist
-    job = review_job(Path(path), checklist=checks, out=_path(out), plan=_path(plan), args=args)
+    job = review_job(
+        Path(path), checklist=checks, out=_path(out), plan=_path(plan), args=args, limit=upload_limit(options)
+    )
     return run_job(job, options)
 
 
@@ -133,6 +136,7 @@ def repair(
         allow_unconfined=allow_unconfined,
         plan=_path(plan),
         args=args,
+        limit=upload_limit(options),
     )
     return run_job(job, options)
 
@@ -149,9 +153,15 @@ def do(
 ) -> JobResult:
     """Has the lead plan a job that is given in plain words, over a folder or a table, and runs the plan."""
     given = work if work is None or isinstance(work, Work) else _table(work)
-    return run_job(
-        do_job(job.strip(), work=given, args=args, replan=replan, save_plan=_path(save_plan)), options
+    planned = do_job(
+        job.strip(),
+        work=given,
+        args=args,
+        replan=replan,
+        save_plan=_path(save_plan),
+        limit=upload_limit(options),
     )
+    return run_job(planned, options)
 
 
 def _path(given: PathLike | None) -> Path | None:

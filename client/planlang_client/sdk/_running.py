@@ -7,9 +7,11 @@ from decimal import Decimal
 from pathlib import Path
 from typing import Annotated, TypedDict, cast
 
+from planlang_client._connection import services
 from planlang_client._connection.client import Client
 from planlang_client._connection.types import DryRun, Quote, Run
 from planlang_client.errors import InputError, PlanlangError, StateError, UnavailableError
+from planlang_client.files.upload_limit import UploadLimit
 from planlang_client.reports.diagnostics import diagnostic_lines
 from planlang_client.reports.lines import line
 from planlang_client.reports.progress import Progress
@@ -90,6 +92,16 @@ def run_job(job: Job[T], options: RunOptions) -> T:
         # Past this function, the job's and its wrapper.
         warnings.warn(f"run {run.id} is incomplete: {gaps}", IncompleteWarning, stacklevel=4)
     return done
+
+
+def upload_limit(options: RunOptions) -> UploadLimit:
+    def ask() -> int:
+        if client := options.get("client"):
+            return client.describe().settings.max_upload_mb
+        config = options.get("config")
+        return services.read_config(Path(config) if config else None).max_upload_mb
+
+    return UploadLimit(ask)
 
 
 @contextlib.contextmanager

@@ -72,10 +72,10 @@ def follow(
 
 
 def lost(session: Session, run_id: str) -> Exit:
-    where = f" (their logs are in {session.private.log.parent})" if session.private else ""
+    cause = f"{session.private.why_lost()}. " if session.private else ""
     message = (
-        f"the services stopped while run {run_id} was going{where}. Its answers so far are saved. To go on:\n"
-        f"  {session.command('resume', run_id)}"
+        f"the services stopped while run {run_id} was going. {cause}"
+        f"Its answers so far are saved. To go on:\n  {session.command('resume', run_id)}"
     )
     session.screen.error(PlanlangError("SERVICE_LOST", message), run_id=run_id, status="interrupted")
     return Exit.FAILED

@@ -9,6 +9,7 @@ from dataclasses import dataclass
 from planlang_client._connection import services
 from planlang_client._connection.client import Client
 from planlang_client.errors import InputError, UnavailableError
+from planlang_client.files.upload_limit import UploadLimit
 from planlang_client.terminal.screen import Screen
 
 
@@ -48,3 +49,13 @@ def connect(options: Namespace, screen: Screen, *, spends: bool) -> Iterator[Ses
             Client(private.address) as client,
         ):
             yield Session(client, screen, private, flags)
+
+
+def upload_limit(options: Namespace, screen: Screen) -> UploadLimit:
+    def ask() -> int:
+        if not options.server:
+            return services.read_config(options.config).max_upload_mb
+        with connect(options, screen, spends=False) as session:
+            return session.client.describe().settings.max_upload_mb
+
+    return UploadLimit(ask)

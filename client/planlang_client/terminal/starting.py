@@ -92,9 +92,9 @@ def _before_a_run(session: Session) -> Iterator[None]:
     except UnavailableError:
         if not session.private:
             raise
-        logs = session.private.log.parent
+        cause = session.private.why_lost()
         raise PlanlangError(
-            "SERVICE_LOST", f"the services stopped before the run began (their logs are in {logs}). {advice}"
+            "SERVICE_LOST", f"the services stopped before the run began. {cause}. {advice}"
         ) from None
 
 

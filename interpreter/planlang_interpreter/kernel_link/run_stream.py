@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import logging
 from collections import deque
 from itertools import count
 from typing import Any
@@ -20,6 +21,7 @@ _COMMANDS_PER_MESSAGE = 512
 _GATHERING_SECONDS = 0.005
 _compact_json = json.JSONEncoder(separators=(",", ":")).encode
 _KERNEL_GONE = pb.Stop(status=RunStatus.RUN_STATUS_INTERRUPTED, message="the kernel went away")
+_log = logging.getLogger(__name__)
 
 
 class RunStream:
@@ -136,6 +138,9 @@ class RunStream:
                     )
         except (grpc.aio.AioRpcError, asyncio.InvalidStateError):
             return  # the reader sees the end of the stream too
+        except Exception:
+            _log.exception("commands of run %s were not sent", self.run.id)
+            self._stream.cancel()
 
     async def _read(self) -> None:
         try:
@@ -148,6 +153,8 @@ class RunStream:
                     self._halt(response.halt)
         except grpc.aio.AioRpcError:
             pass
+        except Exception:
+            _log.exception("replies for run %s were not read", self.run.id)
         self._halt(_KERNEL_GONE)
 
     def _halt(self, stop: pb.Stop) -> None:

@@ -23,11 +23,17 @@ from planlang_interpreter.words.family import RunContext
 from planlang_interpreter.workers.conversation import WorkerFailed
 from planlang_interpreter.workers.models import Halted
 from planlang_interpreter.workers.pool import Workers
+from planlang_proto.memory import is_out_of_memory, out_of_memory_message
 from planlang_proto.v1.kernel_pb2 import Stop
 from planlang_proto.v1.run_pb2 import PlanOrigin, Run, RunStatus, StopReason
 
 # After a halt, answers that came just before it get this long to reach the journal.
 _GRACE_SECONDS = 1.0
+_OUT_OF_MEMORY = Stop(
+    status=RunStatus.RUN_STATUS_PAUSED,
+    reason=StopReason.STOP_REASON_RESOURCE_LIMIT,
+    message=out_of_memory_message("the interpreter"),
+)
 _log = logging.getLogger(__name__)
 
 
@@ -58,6 +64,11 @@ class RunDriver:
             stop = progress.result() if progress.done() else self._stream.halted.result()
             progress.cancel()
             await self._stream.finish(stop, json.dumps(self._record.outcome()) if self._record else "")
+        except Exception as error:
+            if not is_out_of_memory(error):
+                raise
+            # The outcome was too large to make. The journal has all that it takes to make it later.
+            await self._stream.finish(_OUT_OF_MEMORY)
         finally:
             self._stream.close()
             progress.cancel()
@@ -93,6 +104,8 @@ class RunDriver:
                 status=RunStatus.RUN_STATUS_INTERRUPTED, message=f"the kernel failed: {error.details()}"
             )
         except Exception as error:
+            if is_out_of_memory(error):
+                return _OUT_OF_MEMORY
             _log.exception("run %s failed", self._run.id)
             return Stop(status=failed, message=sendable(f"a fault in planlang: {error!r}"[:1000]))
 

@@ -46,7 +46,9 @@ class Sandbox:
                 return f"the plan used more than {seconds} s of processor time between two answers"
             case signal.SIGXCPU:
                 return f"the plan used more than {seconds * TOTAL_CPU_FACTOR} s of processor time in all"
-            case signal.SIGKILL | signal.SIGTERM | signal.SIGINT | signal.SIGHUP:
+            case signal.SIGKILL:
+                raise SandboxKilled("the plan's process was ended by SIGKILL, perhaps for lack of memory")
+            case signal.SIGTERM | signal.SIGINT | signal.SIGHUP:
                 raise SandboxKilled(f"the plan's process was ended by {signal.Signals(-exit_code).name}")
         return f"the plan's process ran out of memory or stack (exit code {exit_code})"
 

@@ -41,6 +41,9 @@ def find_home(environ: Mapping[str, str]) -> Path:
     return _user_folder(environ.get("XDG_DATA_HOME"), platformdirs.user_data_path("planlang"))
 
 
+_LARGEST_FILE_MB = 10
+
+
 def load_config(path: Path | None, environ: Mapping[str, str]) -> Config:
     """Reads `path`, else PLANLANG_CONFIG, else the user's own file. Having no model is no error."""
     return parse_config(*read_config_file(path, environ), environ)
@@ -51,7 +54,9 @@ def read_config_file(path: Path | None, environ: Mapping[str, str]) -> tuple[Pat
     if (path := _find_file(path, environ)) is None:
         return None, ""
     try:
-        data = path.read_bytes()
+        with path.open("rb") as file:
+            if len(data := file.read(_LARGEST_FILE_MB * 10**6 + 1)) > _LARGEST_FILE_MB * 10**6:
+                raise ConfigError(f"{path} is larger than {_LARGEST_FILE_MB} MB, so it is no configuration")
         wide = data.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
         return path, data.decode("utf-16" if wide else "utf-8-sig")
     except OSError as error:

@@ -9,6 +9,7 @@ from planlang_kernel.runs.steps import MaxSteps
 from planlang_kernel.setup import Setup
 from planlang_kernel.store import Chain, Store, progress, runs
 from planlang_proto.errors import ServiceError
+from planlang_proto.memory import is_out_of_memory, out_of_memory_message
 from planlang_proto.v1 import run_pb2
 from planlang_proto.v1.kernel_pb2 import Ask, DriveResponse, Reply, Stop
 
@@ -24,9 +25,13 @@ _log = logging.getLogger(__name__)
 
 def unrecorded(error: BaseException) -> Stop:
     """The halt for a run whose progress can't be stored."""
-    if not isinstance(error, ServiceError):
+    if isinstance(error, ServiceError):
+        message = error.message
+    elif is_out_of_memory(error):
+        message = out_of_memory_message("the kernel")
+    else:
         _log.error("a run's progress was not stored", exc_info=error)
-    message = error.message if isinstance(error, ServiceError) else f"a fault in planlang: {error!r}"
+        message = f"a fault in planlang: {error!r}"
     return Stop(status=run_pb2.RUN_STATUS_PAUSED, reason=run_pb2.STOP_REASON_RESOURCE_LIMIT, message=message)
 
 

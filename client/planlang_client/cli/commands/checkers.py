@@ -39,7 +39,12 @@ def open_checker(options: Namespace, screen: Screen, *, priced: bool) -> Iterato
     if options.work:
         from planlang_client.files.work import read_work
 
-        material = read_work(options.work)
+        limit = None
+        if options.server:  # Without one, nothing is uploaded.
+            from planlang_client.terminal.session import upload_limit
+
+            limit = upload_limit(options, screen)
+        material = read_work(options.work, limit=limit)
     args_known, budget = priced or bool(options.arg), options.budget if priced else None
     if not options.server:
         yield _local(options, material, args_known, budget, priced)

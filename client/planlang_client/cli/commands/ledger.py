@@ -4,7 +4,8 @@ from argparse import Namespace
 from dataclasses import asdict
 
 from planlang_client.files.atomic import replacing
-from planlang_client.files.text import path_name, unreadable
+from planlang_client.files.text import path_name, read_checked
+from planlang_client.files.upload_limit import UploadLimit
 from planlang_client.reports.lines import line, table
 from planlang_client.reports.wording import count, money
 from planlang_client.terminal.exits import Exit
@@ -37,11 +38,12 @@ def export(options: Namespace, screen: Screen) -> Exit:
 
 
 def load(options: Namespace, screen: Screen) -> Exit:
-    try:
-        recording = options.file.read_bytes()
-    except OSError as error:
-        raise unreadable(options.file, error) from None
     with connect(options, screen, spends=False) as session:
+        limit = UploadLimit(lambda: session.client.describe().settings.max_upload_mb)
+        advice = "Export one run at a time, with --run"
+        recording = read_checked(
+            options.file, lambda size: limit.check(size, f"the recording {options.file}", advice)
+        )
         imported = session.client.import_ledger(recording)
     said = f"Added {count(imported.added, 'answer')}. The ledger already held {imported.already_held:,}."
     screen.result(asdict(imported), [said])

@@ -10,6 +10,7 @@ from planlang_client.jobs.orders import read_plan
 from planlang_client.running.job import Job, Source, plain_result
 from planlang_client.terminal.exits import Exit
 from planlang_client.terminal.screen import Screen
+from planlang_client.terminal.session import upload_limit
 from planlang_client.terminal.starting import start
 
 
@@ -22,7 +23,7 @@ def run(options: Namespace, screen: Screen) -> Exit:
         allow_unconfined=options.allow_unconfined,
         test_command=options.test or "",
     )
-    read = partial(read_work, runnable=options.allow_exec)
+    read = partial(read_work, runnable=options.allow_exec, limit=upload_limit(options, screen))
     source = Source.at(options.work, read) if options.work else None
     job = Job(order=order, source=source, finish=plain_result, plan_name=path_name(options.plan))
     return start(options, screen, job)

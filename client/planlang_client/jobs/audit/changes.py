@@ -2,14 +2,14 @@
 
 import hashlib
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
 from planlang.work import Original
 from planlang_client.files.folder import Work
 from planlang_client.files.skipping import IGNORED
-from planlang_client.files.text import path_name
+from planlang_client.files.text import CHUNK_BYTES, path_name
 from planlang_client.jobs.audit.git import Git
 
 _SHA1_DIGITS = 40
@@ -56,11 +56,11 @@ class GitHistory:
 
         With `runnable`, the unchanged files come too: for running code, never for a model.
         """
-        files = {name: text for name, text in work.files.items() if self._differs(name)}
+        files = {name: text for name, text in work.files.items() if self.differs(name)}
         skipped = {
             name: reason
             for name, reason in work.skipped.items()
-            if reason != IGNORED and self._is_plain_file(name) and self._differs(name)
+            if reason != IGNORED and self._is_plain_file(name) and self.differs(name)
         }
         for name in self._committed:
             if name not in work.files:
@@ -74,22 +74,33 @@ class GitHistory:
         path = self._root / name
         return path.name != ".git" and os.path.isfile(path) and not path.is_symlink()  # noqa: PTH113
 
-    def _differs(self, name: str) -> bool:
+    def differs(self, name: str) -> bool:
         """By git's hash of the bytes, so that git need not look at the file."""
         if name not in self._before:
             return self._submodules.isdisjoint(map(str, PurePosixPath(name).parents))
         on_disk, digest = self._before[name]
+        file, algorithm = self._root / on_disk, "sha1" if len(digest) == _SHA1_DIGITS else "sha256"
         try:
-            data = (self._root / on_disk).read_bytes()
+            # Git may have changed the line ends as it checked the file out.
+            return all(_blob_hash(file, algorithm, line_end) != digest for line_end in (b"\r\n", b"\n"))
         except OSError:
             return True
-        algorithm = "sha1" if len(digest) == _SHA1_DIGITS else "sha256"
-        # Git may have changed the line ends as it checked the file out.
-        return all(
-            hashlib.new(algorithm, b"blob %d\0" % len(form) + form, usedforsecurity=False).hexdigest()
-            != digest
-            for form in (data, data.replace(b"\r\n", b"\n"))
-        )
+
+
+def _blob_hash(path: Path, algorithm: str, line_end: bytes) -> str:
+    """With each CRLF as `line_end`. In chunks, since a file that is skipped can have any size."""
+
+    def chunks() -> Iterator[bytes]:
+        with path.open("rb") as file:
+            while chunk := file.read(CHUNK_BYTES):
+                if chunk.endswith(b"\r") and file.peek(1).startswith(b"\n"):
+                    chunk += file.read(1)
+                yield chunk.replace(b"\r\n", line_end)
+
+    blob = hashlib.new(algorithm, b"blob %d\0" % sum(map(len, chunks())), usedforsecurity=False)
+    for chunk in chunks():
+        blob.update(chunk)
+    return blob.hexdigest()
 
 
 def _why_missing(name: str, work: Work) -> str:

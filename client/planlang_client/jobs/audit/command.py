@@ -13,7 +13,7 @@ from planlang_client.reports.runs import ENDED
 from planlang_client.terminal.exits import BY_STATUS, Exit
 from planlang_client.terminal.outcome import print_result, tell_status
 from planlang_client.terminal.screen import Screen
-from planlang_client.terminal.session import Session
+from planlang_client.terminal.session import Session, upload_limit
 from planlang_client.terminal.starting import start
 
 _NO_RUN = {"run_id": None, "status": "completed", "agents": 0, "calls": 0, "cached": 0, "spent": 0}
@@ -35,6 +35,7 @@ def audit(options: Namespace, screen: Screen) -> Exit:
         allow_exec=options.allow_exec,
         allow_unconfined=options.allow_unconfined,
         home=None if options.server else services.users_home(),
+        limit=upload_limit(options, screen),
     )
     if not job.without_a_run:
         return start(options, screen, job, lambda session, found: _show(session, found, options))

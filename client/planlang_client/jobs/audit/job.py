@@ -11,9 +11,10 @@ from typing import Any, Literal
 from planlang_client._connection.types import Order, Result, Run
 from planlang_client.errors import InputError
 from planlang_client.files.atomic import check_writable, write_text
-from planlang_client.files.folder import Work, read_folder, without
+from planlang_client.files.folder import Work, check_size, read_folder, without
 from planlang_client.files.repository import Repository
 from planlang_client.files.text import path_name
+from planlang_client.files.upload_limit import UploadLimit
 from planlang_client.jobs.audit.baseline import read_baseline
 from planlang_client.jobs.audit.changes import GitHistory
 from planlang_client.jobs.audit.findings import against, audit_of
@@ -42,6 +43,7 @@ def audit_job(
     allow_exec: bool = False,
     allow_unconfined: bool = False,
     home: Path | None = None,
+    limit: UploadLimit | None = None,
 ) -> Job[Audit]:
     """`home` is planlang's own, which is no part of the work even if it lies inside."""
     if replan and since:
@@ -70,6 +72,9 @@ def audit_job(
     def work() -> Work:
         own = dict.fromkeys(filter(None, (sarif, markdown, baseline)), "a report of an audit")
         own |= {home: "planlang's home"} if home else {}
+        # Code that is run sees the unchanged files too, so then they are sent.
+        only = history.differs if history and not allow_exec else lambda _: True
+        check_size(path, limit, runnable=allow_exec, own=own, only=only)
         whole = without(read_folder(path, runnable=allow_exec), path, own)
         return history.narrowed(whole, runnable=allow_exec) if history else whole
 

@@ -10,7 +10,7 @@ from planlang_client.jobs.do.job import do_job
 from planlang_client.terminal.exits import Exit
 from planlang_client.terminal.outcome import conclude
 from planlang_client.terminal.screen import Screen
-from planlang_client.terminal.session import Session
+from planlang_client.terminal.session import Session, upload_limit
 from planlang_client.terminal.starting import start
 
 
@@ -32,5 +32,6 @@ def do(options: Namespace, screen: Screen) -> Exit:
         args=dict(options.arg),
         replan=options.replan,
         save_plan=options.save_plan,
+        limit=upload_limit(options, screen),
     )
     return start(options, screen, job, otherwise=show)

@@ -1,6 +1,7 @@
 """Any job in plain words, for which the lead writes the plan."""
 
 from collections.abc import Mapping
+from functools import partial
 from importlib.resources import files
 from pathlib import Path
 from string import Template
@@ -11,6 +12,7 @@ from planlang_client.files.atomic import check_writable, write_text
 from planlang_client.files.folder import Work
 from planlang_client.files.table import Table
 from planlang_client.files.text import path_name
+from planlang_client.files.upload_limit import UploadLimit
 from planlang_client.files.work import read_work
 from planlang_client.running.job import Job, JobResult, Source, plain_result
 
@@ -22,6 +24,7 @@ def do_job(
     args: Mapping[str, Any] | None = None,
     replan: bool = False,
     save_plan: Path | None = None,
+    limit: UploadLimit | None = None,
 ) -> Job[JobResult]:
     def finish(run: Run, result: Result) -> JobResult | None:
         # A plan that was refused or held is saved too: it is the one that a person wants to read and change.
@@ -33,7 +36,7 @@ def do_job(
         check_writable(save_plan)
     source, project = None, ""
     if isinstance(work, Path):
-        source, project = Source.at(work, read_work), path_name(work.resolve())
+        source, project = Source.at(work, partial(read_work, limit=limit)), path_name(work.resolve())
     elif work:
         source = Source("rows" if isinstance(work, Table) else "files", lambda: work)
     advised = Template(files(__package__).joinpath("do.txt").read_text(encoding="utf-8"))

@@ -10,7 +10,7 @@ from planlang_client.reports.lines import line
 from planlang_client.terminal.exits import BY_STATUS, Exit
 from planlang_client.terminal.outcome import print_result, tell_status
 from planlang_client.terminal.screen import Screen
-from planlang_client.terminal.session import Session
+from planlang_client.terminal.session import Session, upload_limit
 from planlang_client.terminal.starting import start
 
 
@@ -35,5 +35,6 @@ def repair(options: Namespace, screen: Screen) -> Exit:
         allow_unconfined=options.allow_unconfined,
         plan=options.plan,
         args=dict(options.arg),
+        limit=upload_limit(options, screen),
     )
     return start(options, screen, job, show)

@@ -14,7 +14,7 @@ from planlang_client.reports.wording import count
 from planlang_client.terminal.exits import Exit
 from planlang_client.terminal.outcome import tell_status
 from planlang_client.terminal.screen import Screen
-from planlang_client.terminal.session import Session
+from planlang_client.terminal.session import Session, upload_limit
 from planlang_client.terminal.starting import start
 
 
@@ -29,6 +29,11 @@ def review(options: Namespace, screen: Screen) -> Exit:
         return Exit.DONE if done.complete else Exit.PARTIAL
 
     job = review_job(
-        options.work, checklist=options.checklist, out=options.out, plan=options.plan, args=dict(options.arg)
+        options.work,
+        checklist=options.checklist,
+        out=options.out,
+        plan=options.plan,
+        args=dict(options.arg),
+        limit=upload_limit(options, screen),
     )
     return start(options, screen, job, show)

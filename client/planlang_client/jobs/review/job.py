@@ -9,6 +9,7 @@ from planlang_client._connection.types import Result, Run
 from planlang_client.files.documents import read_documents
 from planlang_client.files.table_writer import check_table_path, write_table
 from planlang_client.files.text import path_name
+from planlang_client.files.upload_limit import UploadLimit
 from planlang_client.jobs.orders import chosen_plan, job_order
 from planlang_client.jobs.review.checklist import checklist_of, read_checklist
 from planlang_client.jobs.review.matrix import matrix
@@ -25,6 +26,7 @@ def review_job(
     out: Path | None = None,
     plan: Path | None = None,
     args: Mapping[str, Any] | None = None,
+    limit: UploadLimit | None = None,
 ) -> Job[Review]:
     own: dict[Path, str] = {}
     if out:
@@ -35,7 +37,7 @@ def review_job(
         own[checklist] = "the checklist"
     else:
         listed, name = checklist_of(checklist), "as given"
-    documents, (source, plan_name) = read_documents(path, own), chosen_plan("review", plan)
+    documents, (source, plan_name) = read_documents(path, own, limit), chosen_plan("review", plan)
     order = job_order("review", source, {"checks": listed.checks, "gaps": documents.gaps}, args)
 
     def finish(run: Run, result: Result) -> Review:
