@@ -42,6 +42,12 @@ def test_the_curve_over_passes_is_the_studys(fitted):
     assert curve == pytest.approx(CURVES[name], abs=4)
 
 
+def test_a_benchmark_has_the_easy_bugs_that_the_published_figures_rest_on(fitted):
+    name, _, bugs = fitted
+    easiest = sorted(range(len(bugs)), key=lambda number: -bugs[number].ease)[:3]
+    assert easiest == {"qwen": [7, 27, 6], "claude": [49, 11, 19]}[name]
+
+
 def test_small_shards_help_as_measured_and_no_further(fitted):
     name, chances, bugs = fitted
     for tokens, recall in PROFILES[name].recall_by_shard.items():

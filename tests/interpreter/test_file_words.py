@@ -1,5 +1,9 @@
+import json
+
 import pytest
 
+from planlang.work import LineSpan
+from planlang_interpreter.words.files.facts import scan_facts, verdict_facts
 from tests.support import model
 from tests.support.endpoint import error
 from tests.support.works import source_files
@@ -145,3 +149,10 @@ def test_examine_counts_what_it_read_and_names_its_worker_even_in_failure(harnes
     )
     bounds = ended.run.quote.cost.total
     assert (bounds.agents.min, bounds.agents.max, bounds.calls.max, ended.run.usage.calls) == (2, 2, 4, 3)
+
+
+def test_observed_facts_are_written_as_stores_already_hold_them():
+    found = [{"file": "a.py", "line": 3, "function": "f", "claim": "c", "confidence": 0.555}]
+    sizes = {LineSpan("a.py", 1, 9): 120, LineSpan("it's.py", 4, 5): 30}
+    facts = [scan_facts(sizes, 12, found), verdict_facts(found, {1: {"real": True}})]
+    assert json.dumps(facts) == '[["f3eac61479", 150, 12, 1, {"4d261e8eb3": 0.56}], [["88ca3b4cea", true]]]'

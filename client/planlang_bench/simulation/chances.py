@@ -42,7 +42,7 @@ class Chances:
     def __init__(self, profile: Profile, key: Key, files: Mapping[str, str]) -> None:
         self._profile = profile
         bugs = [ReportedPlace(bug.path, bug.function, bug.line) for bug in key.bugs]
-        dice = random.Random(str(bugs))
+        dice = random.Random(_seed(bugs))
         self.false_positive_rate, steadiness = _votes(profile.false_places_by_votes)
         self.by_path: dict[str, list[Suspect]] = {}
         for spots, ease, rate in (
@@ -60,6 +60,12 @@ class Chances:
         by_size = _between(profile.recall_by_shard, tokens) / profile.recall_by_shard[profile.usual_shard]
         by_quarter = profile.recall_by_quarter[min(int(position * 4), 3)] / fmean(profile.recall_by_quarter)
         return _passes_for(profile.bug_ease, round(by_size * by_quarter, 3))
+
+
+def _seed(bugs: Sequence[ReportedPlace]) -> str:
+    """Every simulated figure in the manual rests on this text."""
+    listed = (f"Finding(path={bug.path!r}, function={bug.function!r}, line={bug.line})" for bug in bugs)
+    return f"[{', '.join(listed)}]"
 
 
 @cache

@@ -20,7 +20,13 @@ class ScanFacts(NamedTuple):
 
 def scan_facts(sizes: Mapping[LineSpan, int], most: int, findings: list[FindingDict]) -> ScanFacts:
     places = {mark(place_key(f)): round(f["confidence"], 2) for f in findings[:_REMEMBERED_FINDINGS]}
-    return ScanFacts(mark(str(sizes)), sum(sizes.values()), most, min(len(findings), most), places)
+    return ScanFacts(_shard_mark(sizes), sum(sizes.values()), most, min(len(findings), most), places)
+
+
+def _shard_mark(sizes: Mapping[LineSpan, int]) -> str:
+    """Stored scans of one shard are matched by this, so its text must never change."""
+    spans = (f"Span(path={s.path!r}, first={s.first}, last={s.last}): {size}" for s, size in sizes.items())
+    return mark("{" + ", ".join(spans) + "}")
 
 
 def verdict_facts(findings: list[FindingDict], said: dict[int, Any]) -> list[tuple[str, bool]]:
