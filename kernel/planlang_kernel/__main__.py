@@ -37,6 +37,8 @@ def main() -> int:
     gc.disable()  # Until it has settled in: loading code makes many objects and no garbage.
     # gRPC reads this as it is imported.
     os.environ.setdefault("GRPC_VERBOSITY", "NONE")
+    # httpx would load its command line, and with that rich and pygments, only because they are installed.
+    sys.modules["httpx._main"] = None  # type: ignore[assignment]
     from planlang_kernel.process import listener_at, serve_privately, serve_until_stopped
     from planlang_proto.access import BadAccess, read_certificate
     from planlang_proto.errors import ServiceError

@@ -3,7 +3,7 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 from functools import lru_cache
@@ -48,8 +48,10 @@ def _as_json(*values: str | int) -> str:
     return json.dumps(values)
 
 
-def item_keys(model: Model, sample: int, replicate: int, names: Iterable[str]) -> list[str]:
+def item_keys(model: Model, sample: int, replicate: int, names: Sequence[str]) -> list[str]:
     """Under these, an answer is found by the items that its question was about."""
+    if not names:
+        return []
     scope = ledger_key(model, Question(sample=sample), replicate)
     return [hashlib.sha256((scope + name).encode()).hexdigest()[:32] for name in names]
 
@@ -68,11 +70,15 @@ class WorstCase:
 
 
 def worst_case(model: Model, question: Question) -> WorstCase:
-    size = sum(len(text.encode()) for text in _texts(question))
+    texts = [question.tools_json]
     overhead = _TEMPLATE_TOKENS + (_TOOL_TEMPLATE_TOKENS if question.tools_json else 0)
-    overhead += sum(
-        _TOKENS_PER_MESSAGE + _TOKENS_PER_TOOL_CALL * len(m.tool_calls) for m in question.messages
-    )
+    for message in question.messages:
+        texts += (*message.parts, message.tool_call_id, message.echo_json)
+        overhead += _TOKENS_PER_MESSAGE
+        for call in message.tool_calls:
+            texts += (call.id, call.name, call.arguments)
+            overhead += _TOKENS_PER_TOOL_CALL
+    size = len("".join(texts).encode())
     tokens = size + len(question.schema_json.encode()) + overhead
     tokens = min(tokens, model.context_tokens or tokens)
     return WorstCase(
@@ -87,14 +93,6 @@ def has_more_tokens(question: Question, tokens: int) -> bool:
         return False
     pieces = (piece for part in parts for piece in _PIECE.finditer(part))
     return next(islice(pieces, tokens, None), None) is not None
-
-
-def _texts(question: Question) -> Iterator[str]:
-    yield question.tools_json
-    for message in question.messages:
-        yield from (*message.parts, message.tool_call_id, message.echo_json)
-        for call in message.tool_calls:
-            yield from (call.id, call.name, call.arguments)
 
 
 def priced_answer(model: Model, answer_id: int, entry: LedgerEntry) -> Answer:

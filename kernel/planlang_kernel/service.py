@@ -177,7 +177,7 @@ class KernelService(KernelServicer):
     async def StoreObservation(
         self, request: pb.StoreObservationRequest, context: RpcContext
     ) -> pb.StoreObservationResponse:
-        await self._store.write(observations.add, None, request.observation)
+        await self._store.write(observations.add, [request.observation])
         return pb.StoreObservationResponse()
 
     async def LoadObservations(

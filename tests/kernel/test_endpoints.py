@@ -1,3 +1,4 @@
+import gzip
 import json
 import random
 from pathlib import Path
@@ -9,7 +10,7 @@ from planlang_kernel.endpoints.outcomes import Completion, Trouble
 from planlang_kernel.endpoints.protocols import HttpReply
 from planlang_kernel.endpoints.protocols.chat import ChatCompletions
 from tests.kernel.driver import KEY, question
-from tests.support.endpoint import completion
+from tests.support.endpoint import Response, completion
 
 SHELL = {"LLM_BASE_URL": "http://localhost:1/v1", "LLM_MODEL": "m", "LLM_API_KEY": KEY}
 ENDPOINT = load_config(Path("/dev/null"), SHELL).models["worker"].endpoint
@@ -32,6 +33,12 @@ def test_what_goes_over_the_wire(start, endpoint):
         "temperature": 0.6,
         "response_format": {"type": "json_object"},
     }
+
+
+def test_a_compressed_reply_is_read(start, endpoint):
+    packed = gzip.compress(json.dumps(completion("small").body).encode())
+    endpoint.answer = lambda request: Response(packed, headers={"Content-Encoding": "gzip"})
+    assert start().create().ask(["q"]).wait(1).finish().replies[0].answer.text == "small"
 
 
 @pytest.mark.parametrize(

@@ -5,6 +5,7 @@ import json
 import os
 import re
 import ssl
+from functools import lru_cache
 from pathlib import Path
 
 import aiohttp
@@ -64,14 +65,18 @@ class Connections:
     def __init__(self, config: EndpointConfig) -> None:
         self._config = config
         self._transport: httpx.AsyncBaseTransport | None = None
-        self._urls: dict[str, httpx.URL] = {}
+        # Parsing these takes httpx longer than the rest of a request.
+        self._target = lru_cache(maxsize=16)(self._parse_target)
 
     async def post(self, request: HttpRequest) -> HttpReply | Fault:
         config, body = self._config, json.dumps(request.body).encode()
         try:
             transport = self._transport = self._transport or _new_transport(config)
-            url, headers = self._url(request.path), {**_HEADERS, **request.headers}
-            post = httpx.Request("POST", url, headers=headers, content=body, extensions=_TIMEOUTS)
+            url, headers = self._target(request.path, *request.headers.items())
+            post = httpx.Request(
+                "POST", url, headers=headers, stream=httpx.ByteStream(body), extensions=_TIMEOUTS
+            )
+            post.read()  # Else it would be sent in chunks, without a length.
         except _BadRoute as error:
             return Fault(Trouble.MISCONFIGURED, str(error))
         except (OSError, ValueError, httpx.InvalidURL) as error:
@@ -96,18 +101,19 @@ class Connections:
         if self._transport:
             await self._transport.aclose()
 
-    def _url(self, path: str) -> httpx.URL:
-        if path not in self._urls:
-            query = self._config.query
-            self._urls[path] = httpx.URL(f"{self._config.base_url}{path}{'?' if query else ''}{query}")
-        return self._urls[path]
+    def _parse_target(self, path: str, *headers: tuple[str, str]) -> tuple[httpx.URL, httpx.Headers]:
+        query = self._config.query
+        url = httpx.URL(f"{self._config.base_url}{path}{'?' if query else ''}{query}")
+        return url, httpx.Headers({"Host": url.netloc.decode(), **_HEADERS, **dict(headers)})
 
     async def _exchange(
         self, transport: httpx.AsyncBaseTransport, request: httpx.Request
     ) -> HttpReply | Fault:
         response, data = await transport.handle_async_request(request), bytearray()
+        assert isinstance(response.stream, httpx.AsyncByteStream)
         try:
-            async for chunk in response.aiter_bytes():
+            chunks = response.aiter_bytes() if "content-encoding" in response.headers else response.stream
+            async for chunk in chunks:
                 data += chunk
                 if len(data) > _LARGEST_REPLY_BYTES:
                     return Fault(Trouble.FINAL, f"{self._config.base_url} sent over 32 MiB", billable=True)

@@ -47,7 +47,7 @@ class Dispatcher:
         key = ledger_key(model, ask.question, session.replicate)
         held = self._store.read(ledger.newest, key)
         if held and held[0] > ask.newer_than:
-            session.record((calls.put, CallRecord(ask, key, answer_id=held[0])))
+            session.batch().add_call(CallRecord(ask, key, answer_id=held[0]))
             session.reply(Reply(id=ask.id, answer=priced_answer(model, *held)))
         elif equal := self._open.get(key):
             equal.sharers.append((session, ask))
@@ -148,10 +148,7 @@ class Dispatcher:
         run_id, record = session.owner.run_id, CallRecord(call.ask, call.key)
         price = Decimal(0)
         try:
-            session.flush()
-            reservation = await self._store.write_in(
-                session.chain, calls.reserve, session.owner, record, worst
-            )
+            reservation = await session.reserve(record, worst)
             # From here the store counts the worst case, until it is told otherwise.
             price = worst
             if session.halted.is_set():
@@ -247,7 +244,7 @@ def _would_end_alike(queue: EndpointQueue, session: RunSession, other: RunSessio
 
 
 def _fail_unsent(session: RunSession, ask: Ask, key: str, failure: str) -> None:
-    session.record((calls.put, CallRecord(ask, key, failure=failure)))
+    session.batch().add_call(CallRecord(ask, key, failure=failure))
     session.reply(Reply(id=ask.id, failure=failure))
 
 

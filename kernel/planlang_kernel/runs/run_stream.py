@@ -6,19 +6,11 @@ from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 from planlang_kernel.runs.registry import Registry
 from planlang_kernel.runs.session import INTERRUPTED, RunSession
 from planlang_kernel.setup import Setup
-from planlang_kernel.store import items, observations, progress
+from planlang_kernel.store import progress
 from planlang_proto.errors import invalid
 from planlang_proto.v1 import run_pb2
 from planlang_proto.v1.kernel_pb2 import Command, DriveRequest, DriveResponse
 
-_WRITERS: dict[str, progress.Writer] = {
-    "worker": progress.put_worker,
-    "journal": progress.add_journal_entry,
-    "note": progress.add_note,
-    "observation": observations.add,
-    "reuse": items.add_reuse,
-    "set_quote": progress.set_quote,
-}
 _STOPPED = set(run_pb2.RunStatus.values()) - {run_pb2.RUN_STATUS_UNSPECIFIED, run_pb2.RUN_STATUS_RUNNING}
 
 
@@ -78,8 +70,8 @@ def _obey(registry: Registry, session: RunSession, commands: Sequence[Command]) 
         if kind == "ask":
             if session.admits(command.ask):
                 registry.dispatcher.ask(session, command.ask)
-        elif kind is not None and kind in _WRITERS:
-            session.record((_WRITERS[kind], getattr(command, kind)))
+        elif kind in progress.KINDS:
+            session.batch().add(command)
         elif kind != "finish":
             raise invalid("BAD_COMMAND", f"the command {kind} can't come after the first")
         elif command.finish.stop.status in _STOPPED:

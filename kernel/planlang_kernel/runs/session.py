@@ -3,11 +3,15 @@
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Callable
+from decimal import Decimal
+from functools import partial
 
 from planlang_kernel.runs.account import Account
 from planlang_kernel.runs.steps import MaxSteps
 from planlang_kernel.setup import Setup
-from planlang_kernel.store import Chain, Store, progress, runs
+from planlang_kernel.store import Chain, Store, runs
+from planlang_kernel.store.calls import CallRecord
+from planlang_kernel.store.progress import ProgressBatch
 from planlang_proto.errors import ServiceError
 from planlang_proto.memory import is_out_of_memory, out_of_memory_message
 from planlang_proto.v1 import run_pb2
@@ -51,7 +55,7 @@ class RunSession:
     ) -> None:
         self.owner, self.setup, self.account = owner, setup, account
         self.replicate, self.replay = order.replicate, order.replay
-        self.chain = Chain()
+        self._chain = Chain()
         self.halted, self.ended = asyncio.Event(), asyncio.Event()
         self.ending = False
         # Set, and replaced, after each commit that may have added events.
@@ -60,24 +64,26 @@ class RunSession:
         self.queued = self.throttled = 0
         self._store, self._on_halt, self._on_end = store, on_halt, on_end
         self._step_limit, self._cancelled = step_limit, False
-        self._steps: list[progress.Write] = []
+        self._batch: ProgressBatch | None = None
+        # One for each reservation in the batch.
+        self._reserving: list[asyncio.Future[int]] = []
         self._replies: list[Reply] = []
         self._unsent_halt: Stop | None = None
         self._error: BaseException | None = None
         self._has_news = asyncio.Event()
 
-    def record(self, step: progress.Write) -> None:
-        """Steps that come in one turn of the event loop are written together."""
-        if not self._steps:
-            asyncio.get_running_loop().call_soon(self.flush)
-        self._steps.append(step)
+    def batch(self) -> ProgressBatch:
+        """What is added to it in this turn of the event loop is written together."""
+        if self._batch is None:
+            self._batch = ProgressBatch()
+            asyncio.get_running_loop().call_soon(self._flush)
+        return self._batch
 
-    def flush(self) -> None:
-        steps, self._steps = self._steps, []
-        if steps:
-            self._store.write_in(self.chain, progress.record, self.owner, steps).add_done_callback(
-                self._recorded
-            )
+    def reserve(self, call: CallRecord, amount: Decimal) -> asyncio.Future[int]:
+        """Gives the reservation's id once it is on disk, with all that was recorded before it."""
+        self.batch().reserve(call, amount)
+        self._reserving.append(asyncio.get_running_loop().create_future())
+        return self._reserving[-1]
 
     def admits(self, ask: Ask) -> bool:
         admitted = self._step_limit.admits(ask)
@@ -108,7 +114,7 @@ class RunSession:
             return
         self.ending, self._error = True, error
         self._stop_calls()
-        self.flush()
+        self._flush()
         if self._cancelled and stop.status not in _PLAN_ENDED:
             stop = CANCELLED
         self._store.write(runs.finish, self.owner, stop, outcome_json).add_done_callback(self._finished)
@@ -141,9 +147,22 @@ class RunSession:
             self.halted.set()
             self._on_halt(self)
 
-    def _recorded(self, write: asyncio.Future[None]) -> None:
+    def _flush(self) -> None:
+        batch, reserving, self._batch, self._reserving = self._batch, self._reserving, None, []
+        if batch:
+            write = self._store.write_in(self._chain, batch.write, self.owner)
+            write.add_done_callback(partial(self._recorded, reserving))
+
+    def _recorded(self, reserving: list[asyncio.Future[int]], write: asyncio.Future[list[int]]) -> None:
         if error := write.exception():
             self.halt(unrecorded(error))
+        for index, future in enumerate(reserving):
+            if future.cancelled():
+                continue
+            if error:
+                future.set_exception(error)
+            else:
+                future.set_result(write.result()[index])
         self._announce_progress()
 
     def _finished(self, write: asyncio.Future[None]) -> None:

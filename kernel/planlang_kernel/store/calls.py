@@ -1,12 +1,14 @@
 """A run's model calls, with their prompts, and the money that is reserved and spent on them."""
 
 import json
+from collections.abc import Callable, Sequence
 from decimal import Decimal
+from functools import cache, partial
 from sqlite3 import Connection
 from typing import Any, NamedTuple
 
 from planlang_kernel.store import blobs, ledger, tool_use
-from planlang_kernel.store.runs import OwnerToken, check_owner
+from planlang_kernel.store.runs import OwnerToken
 from planlang_proto.amounts import amount_text
 from planlang_proto.v1.kernel_pb2 import Ask
 from planlang_proto.v1.run_pb2 import ChatMessage, Turn
@@ -30,23 +32,24 @@ class CallRecord(NamedTuple):
     failure: str = ""
 
 
-def put(db: Connection, owner: OwnerToken, call: CallRecord) -> None:
-    """Records a call. One that the run has paid for stays paid when it is asked again."""
-    ask = call.ask
-    prompt = [_stored_message(db, message) for message in ask.question.messages]
-    name = (owner.run_id, ask.worker_id, ask.turn)
-    db.execute(_PUT, (*name, owner.journal, call.key, call.answer_id, call.failure, json.dumps(prompt)))
+def put(db: Connection, owner: OwnerToken, records: Sequence[CallRecord]) -> None:
+    """Records calls. One that the run has paid for stays paid when it is asked again."""
+    # The calls of a fan-out share most of their parts.
+    stored = cache(partial(_stored_text, db))
+    rows = []
+    for ask, key, answer_id, failure in records:
+        prompt = json.dumps([_stored_message(message, stored) for message in ask.question.messages])
+        rows.append((owner.run_id, ask.worker_id, ask.turn, owner.journal, key, answer_id, failure, prompt))
+    db.executemany(_PUT, rows)
 
 
-def reserve(db: Connection, owner: OwnerToken, call: CallRecord, amount: Decimal) -> int:
-    check_owner(db, owner)
-    put(db, owner, call)
-    values = (owner.run_id, call.ask.worker_id, call.ask.turn, amount_text(amount))
+def reserve(db: Connection, run_id: str, ask: Ask, amount: Decimal) -> int:
+    values = (run_id, ask.worker_id, ask.turn, amount_text(amount))
     cursor = db.execute("INSERT INTO reservations (run, worker, turn, amount) VALUES (?, ?, ?, ?)", values)
     return cursor.lastrowid or 0
 
 
-# Settling checks no hold: what was sent is billed to its run, whoever owns that by now.
+# Settling checks no owner: what was sent is billed to its run, whoever owns that by now.
 
 
 def settle_answered(
@@ -143,10 +146,10 @@ def turns(db: Connection, run_id: str, worker_id: str) -> list[Turn]:
     ]
 
 
-def _stored_message(db: Connection, message: ChatMessage) -> list[Any]:
-    stored: list[Any] = [message.role, [_stored_text(db, part) for part in message.parts]]
+def _stored_message(message: ChatMessage, stored: Callable[[str], Any]) -> list[Any]:
+    fields: list[Any] = [message.role, [stored(part) for part in message.parts]]
     use = tool_use.pack(message.tool_calls, message.echo_json)
-    return [*stored, message.tool_call_id, _stored_text(db, use)] if use or message.tool_call_id else stored
+    return [*fields, message.tool_call_id, stored(use)] if use or message.tool_call_id else fields
 
 
 def _message(db: Connection, role: str, parts: list[Any], call_id: str = "", use: Any = "") -> ChatMessage:

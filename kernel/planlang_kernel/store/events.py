@@ -1,6 +1,8 @@
 """A run's events, numbered without gaps."""
 
 import time
+from collections.abc import Callable, Iterable
+from functools import cache
 from sqlite3 import Connection
 
 from planlang_proto.secrets import redact
@@ -13,21 +15,23 @@ _ADD = """
 """
 
 
-def add(db: Connection, run_id: str, event: Event, once: str = "") -> None:
-    """Dropped if the run has an event under `once` already."""
-    _redact(event)
-    db.execute(_ADD, (run_id, time.time(), once or None, event.SerializeToString()))
+def add(db: Connection, run_id: str, events: Iterable[tuple[Event, str]]) -> None:
+    """Each comes with a name, or "". It is dropped if the run has an event of that name already."""
+    # Most workers share their phase, and each tells its label twice.
+    clean, now = cache(redact), time.time()
+    db.executemany(_ADD, [(run_id, now, once or None, _body(event, clean)) for event, once in events])
 
 
-def _redact(event: Event) -> None:
+def _body(event: Event, clean: Callable[[str], str]) -> bytes:
     for part, names in (
         (event, ("phase", "log")),
         (event.status, ("message",)),
         (event.worker, ("label", "phase", "failure")),
     ):
         for name in names:
-            if (text := getattr(part, name)) and (clean := redact(text)) != text:
-                setattr(part, name, clean)
+            if (text := getattr(part, name)) and (cleaned := clean(text)) != text:
+                setattr(part, name, cleaned)
+    return event.SerializeToString()
 
 
 def page(db: Connection, run_id: str, after: int, size: int) -> list[Event]:

@@ -4,8 +4,7 @@ import json
 from collections.abc import Sequence
 from sqlite3 import Connection
 
-from planlang_kernel.store.runs import OwnerToken
-from planlang_proto.v1.kernel_pb2 import Recalled, Reuse
+from planlang_proto.v1.kernel_pb2 import Recalled
 
 _FIND = """
     SELECT id, key, text, defect, items, items_note AS note FROM answers AS found
@@ -29,5 +28,5 @@ def find(db: Connection, items: Sequence[str]) -> list[Recalled]:
     ]
 
 
-def add_reuse(db: Connection, owner: OwnerToken, reuse: Reuse) -> None:
-    db.executemany("INSERT OR IGNORE INTO reuses VALUES (?, ?)", ((owner.run_id, key) for key in reuse.keys))
+def add_reuse(db: Connection, run_id: str, keys: Sequence[str]) -> None:
+    db.executemany("INSERT OR IGNORE INTO reuses VALUES (?, ?)", ((run_id, key) for key in keys))

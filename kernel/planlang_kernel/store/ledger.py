@@ -27,6 +27,7 @@ class LedgerEntry(NamedTuple):
 
 
 _COLUMNS = ", ".join(LedgerEntry._fields)
+_USAGE_REPORTED = LedgerEntry._fields.index("usage_reported")
 _INSERT = (
     f"INSERT INTO answers ({_COLUMNS}, replicate, created) VALUES ({'?, ' * len(LedgerEntry._fields)}?, ?)"
 )
@@ -86,4 +87,6 @@ def list_entries(db: Connection, run_id: str | None) -> list[LedgerEntry]:
 
 
 def _entry(row: Row) -> LedgerEntry:
-    return LedgerEntry._make(row[1:])._replace(usage_reported=bool(row["usage_reported"]))
+    fields = list(row[1:])
+    fields[_USAGE_REPORTED] = bool(fields[_USAGE_REPORTED])
+    return LedgerEntry._make(fields)

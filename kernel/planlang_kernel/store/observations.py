@@ -1,9 +1,9 @@
 """What interpreters remember of each model's workers. Nothing here reads an observation's JSON."""
 
 import time
+from collections.abc import Iterable
 from sqlite3 import Connection
 
-from planlang_kernel.store.runs import OwnerToken
 from planlang_proto.v1.kernel_pb2 import LoadObservationsRequest, Observation
 
 _ADD = """
@@ -17,8 +17,11 @@ _NEWEST = """
 """
 
 
-def add(db: Connection, owner: OwnerToken | None, seen: Observation) -> None:
-    db.execute(_ADD, (seen.endpoint_identity, seen.model, seen.kind, seen.answer_id, seen.json, time.time()))
+def add(db: Connection, seen: Iterable[Observation]) -> None:
+    now = time.time()
+    db.executemany(
+        _ADD, [(one.endpoint_identity, one.model, one.kind, one.answer_id, one.json, now) for one in seen]
+    )
 
 
 def newest(db: Connection, wanted: LoadObservationsRequest) -> list[Observation]:

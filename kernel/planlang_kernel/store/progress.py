@@ -1,51 +1,98 @@
-"""What an interpreter records as a run goes: workers, journal entries, notes and the quote."""
+"""What a run records as it goes: workers, calls, reservations, journal entries, notes and the quote."""
 
-from collections.abc import Callable, Sequence
+from decimal import Decimal
 from sqlite3 import Connection
-from typing import Any
 
-from planlang_kernel.store import events
+from planlang_kernel.store import calls, events, items, observations
 from planlang_kernel.store.runs import OwnerToken, check_owner
-from planlang_proto.v1.kernel_pb2 import JournalEntry, LoadKeptPlanResponse, Note, SetQuote
+from planlang_proto.v1.kernel_pb2 import (
+    Ask,
+    Command,
+    JournalEntry,
+    LoadKeptPlanResponse,
+    Observation,
+    SetQuote,
+)
 from planlang_proto.v1.run_pb2 import Event, Worker
 
-Writer = Callable[[Connection, OwnerToken, Any], None]
-# A writer, and what it is to write.
-Write = tuple[Writer, Any]
+KINDS = frozenset({"worker", "journal", "observation", "reuse", "note", "set_quote"})
+_PUT_WORKER = """
+    INSERT INTO workers (run, id, journal, is_agent, body) VALUES (?, ?, ?, ?, ?)
+    ON CONFLICT (run, id) DO UPDATE SET journal = excluded.journal, body = excluded.body
+"""
 
 
-def record(db: Connection, owner: OwnerToken, steps: Sequence[Write]) -> None:
-    check_owner(db, owner)
-    for write, value in steps:
-        write(db, owner, value)
+class ProgressBatch:
+    """What one run has to record, sorted by table so that each takes one statement."""
+
+    def __init__(self) -> None:
+        self._calls: list[calls.CallRecord] = []
+        self._reservations: list[tuple[Ask, Decimal]] = []
+        # A worker's row holds only its last state. Its events tell of every one.
+        self._workers: dict[str, Worker] = {}
+        self._events: list[tuple[Event, str]] = []
+        self._journal: list[str] = []
+        self._observations: list[Observation] = []
+        self._reused: list[str] = []
+        self._quotes: list[SetQuote] = []
+
+    def add_call(self, call: calls.CallRecord) -> None:
+        self._calls.append(call)
+
+    def reserve(self, call: calls.CallRecord, amount: Decimal) -> None:
+        self.add_call(call)
+        self._reservations.append((call.ask, amount))
+
+    def add(self, command: Command) -> None:
+        """Of a kind in `KINDS`."""
+        kind = command.WhichOneof("kind")
+        if kind == "worker":
+            worker = command.worker
+            self._workers[worker.id] = worker
+            self._events.append((Event(worker=worker), ""))
+        elif kind == "journal":
+            self._journal.append(command.journal.json)
+        elif kind == "observation":
+            self._observations.append(command.observation)
+        elif kind == "reuse":
+            self._reused += command.reuse.keys
+        elif kind == "note":
+            note = command.note
+            event = Event(phase=note.phase) if note.HasField("phase") else Event(log=note.log)
+            self._events.append((event, note.once))
+        else:
+            self._quotes.append(command.set_quote)
+            self._events.append((Event(quote=command.set_quote.quote), ""))
+
+    def write(self, db: Connection, owner: OwnerToken) -> list[int]:
+        """Returns the ids of the reservations, in order."""
+        check_owner(db, owner)
+        run_id = owner.run_id
+        db.executemany(
+            _PUT_WORKER,
+            [
+                (run_id, name, owner.journal, worker.word != "lead", worker.SerializeToString())
+                for name, worker in self._workers.items()
+            ],
+        )
+        db.executemany(
+            "INSERT INTO journal_entries (run, json) VALUES (?, ?)",
+            [(run_id, text) for text in self._journal],
+        )
+        calls.put(db, owner, self._calls)
+        events.add(db, run_id, self._events)
+        observations.add(db, self._observations)
+        items.add_reuse(db, run_id, self._reused)
+        for command in self._quotes:
+            _set_quote(db, run_id, command)
+        return [calls.reserve(db, run_id, ask, amount) for ask, amount in self._reservations]
 
 
-def put_worker(db: Connection, owner: OwnerToken, worker: Worker) -> None:
-    db.execute(
-        "INSERT INTO workers (run, id, journal, is_agent, body) VALUES (?, ?, ?, ?, ?) "
-        "ON CONFLICT (run, id) DO UPDATE SET journal = excluded.journal, body = excluded.body",
-        (owner.run_id, worker.id, owner.journal, worker.word != "lead", worker.SerializeToString()),
-    )
-    events.add(db, owner.run_id, Event(worker=worker))
-
-
-def add_journal_entry(db: Connection, owner: OwnerToken, entry: JournalEntry) -> None:
-    db.execute("INSERT INTO journal_entries (run, json) VALUES (?, ?)", (owner.run_id, entry.json))
-
-
-def add_note(db: Connection, owner: OwnerToken, note: Note) -> None:
-    event = Event(phase=note.phase) if note.HasField("phase") else Event(log=note.log)
-    events.add(db, owner.run_id, event, note.once)
-
-
-def set_quote(db: Connection, owner: OwnerToken, command: SetQuote) -> None:
+def _set_quote(db: Connection, run_id: str, command: SetQuote) -> None:
     quote = command.quote
-    db.execute(
-        "UPDATE run_documents SET quote_body = ? WHERE run = ?", (quote.SerializeToString(), owner.run_id)
-    )
+    db.execute("UPDATE run_documents SET quote_body = ? WHERE run = ?", (quote.SerializeToString(), run_id))
     if command.keep_as:
         db.execute("REPLACE INTO kept_plans VALUES (?, ?, ?)", (command.keep_as, quote.plan, quote.origin))
-    events.add(db, owner.run_id, Event(quote=quote))
 
 
 def kept_plan(db: Connection, key: str) -> LoadKeptPlanResponse:

@@ -172,7 +172,7 @@ def announce(db: Connection, run_id: str, once: str = "") -> None:
     """Adds an event with the run's status and allowance."""
     query = "SELECT status, stop_reason, message, allowance, journal FROM runs WHERE id = ?"
     [row] = db.execute(query, (run_id,))
-    events.add(db, run_id, Event(status=StatusChange(**dict(row))), once)
+    events.add(db, run_id, [(Event(status=StatusChange(**dict(row))), once)])
 
 
 def last_payer(db: Connection, run_id: str) -> str:
