@@ -12,6 +12,7 @@ from planlang_kernel.config.roles import read_roles
 from planlang_kernel.config.section import Section, nearest
 from planlang_kernel.config.values import Config, ConfigError, EndpointConfig, ModelConfig, Prices
 
+_LARGEST_FILE_MB = 10
 _ALIASES = ("lead", "worker", "judge", "fast")
 _PRICE_KEYS = (
     "price_per_call",
@@ -39,9 +40,6 @@ def find_home(environ: Mapping[str, str]) -> Path:
     if home := environ.get("PLANLANG_HOME"):
         return Path(home).expanduser().absolute()
     return _user_folder(environ.get("XDG_DATA_HOME"), platformdirs.user_data_path("planlang"))
-
-
-_LARGEST_FILE_MB = 10
 
 
 def load_config(path: Path | None, environ: Mapping[str, str]) -> Config:

@@ -1,5 +1,7 @@
 """One attempt at one endpoint: from a question to a completion or a fault."""
 
+import asyncio
+import importlib
 from collections import deque
 from typing import TYPE_CHECKING
 
@@ -12,6 +14,12 @@ from planlang_proto.v1.settings_pb2 import Model
 
 if TYPE_CHECKING:
     from planlang_kernel.endpoints.connection import Connections
+
+
+def load_http() -> None:
+    """Starts importing the HTTP libraries, so that the first attempt need not wait for that."""
+    name = "planlang_kernel.endpoints.connection"
+    asyncio.get_running_loop().run_in_executor(None, importlib.import_module, name)
 
 
 class EndpointClient:

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import AsyncGenerator, AsyncIterator, Sequence
 
+from planlang_kernel.endpoints.client import load_http
 from planlang_kernel.runs.registry import Registry
 from planlang_kernel.runs.session import INTERRUPTED, RunSession
 from planlang_kernel.setup import Setup
@@ -35,6 +36,8 @@ async def drive(
         if opened.duplicate:
             yield DriveResponse(opened=opened)
             return
+        if setup.endpoints and not (session.replay or opened.run.plan_only):
+            load_http()  # While the interpreter checks and rehearses the plan.
         # Its own task, so that commands are taken while responses wait to be read, and the other way round.
         reading = asyncio.create_task(_obey_all(registry, session, rest, batches))
         yield DriveResponse(opened=opened)

@@ -103,9 +103,10 @@ def _request_body(endpoint: EndpointConfig, model: Model, question: Question, un
         form := _response_format(endpoint.json_mode, question.schema_json)
     ):
         body["response_format"] = form
-    rates = float(model.price_per_million_input or 0), float(model.price_per_million_output or 0)
-    if endpoint.provider.takes_max_price and unit.upper() == "USD" and any(rates):
-        body["provider"] = {"max_price": {"prompt": rates[0], "completion": rates[1]}}
+    if endpoint.provider.takes_max_price and unit.upper() == "USD":
+        rates = float(model.price_per_million_input or 0), float(model.price_per_million_output or 0)
+        if any(rates):
+            body["provider"] = {"max_price": {"prompt": rates[0], "completion": rates[1]}}
     body = merged(merged(body, endpoint.body), json.loads(model.params_json or "{}"))
     if endpoint.provider.has_thinking_budget and body.get("enable_thinking") is not False:
         # Together they stay within what was reserved.
