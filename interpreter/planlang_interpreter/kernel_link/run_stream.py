@@ -19,7 +19,7 @@ from planlang_proto.v1.run_pb2 import Quote, RunStatus, Worker
 
 _COMMANDS_PER_MESSAGE = 512
 _GATHERING_SECONDS = 0.005
-_compact_json = json.JSONEncoder(separators=(",", ":")).encode
+_compact_json = json.JSONEncoder(separators=(",", ":"), check_circular=False).encode
 _KERNEL_GONE = pb.Stop(status=RunStatus.RUN_STATUS_INTERRUPTED, message="the kernel went away")
 _log = logging.getLogger(__name__)
 
@@ -33,7 +33,7 @@ class RunStream:
         self._kernel, self._stream = kernel, stream
         self._ids = count(1)
         self._waiting: dict[int, asyncio.Future[pb.Reply]] = {}
-        self._outbox: deque[pb.Command] = deque()
+        self._outbox: deque[pb.DriveRequest] = deque()
         self._queued = asyncio.Event()
         self._writer = asyncio.create_task(self._write())
         self._reader = asyncio.create_task(self._read())
@@ -54,16 +54,16 @@ class RunStream:
             raise Halted(self.halted.result())
         number = next(self._ids)
         waiting = self._waiting[number] = asyncio.get_running_loop().create_future()
-        ask = pb.Ask(
-            id=number,
-            worker_id=call.worker.id,
-            turn=call.turn,
-            question=call.question,
-            newer_than=call.newer_than,
-        )
+        ask = {
+            "id": number,
+            "worker_id": call.worker.id,
+            "turn": call.turn,
+            "question": call.question,
+            "newer_than": call.newer_than,
+        }
         if self._describe_requests:
-            ask.question.request_json = call.request.to_json(call.worker.word, call.turn)
-        self._send(pb.Command(ask=ask))
+            call.question.request_json = call.request.to_json(call.worker.word, call.turn)
+        self._send(ask=ask)
         reply = await waiting
         if reply.HasField("answer"):
             return Reply.of(reply.answer)
@@ -75,10 +75,10 @@ class RunStream:
         return await self._kernel.recall(request, self.run.order.replicate)
 
     def reuse(self, reuse: Reuse) -> None:
-        self._send(pb.Command(reuse=pb.Reuse(keys=reuse.keys)))
+        self._send(reuse=pb.Reuse(keys=reuse.keys))
 
     def announce(self, worker: Worker) -> None:
-        self._send(pb.Command(worker=worker))
+        self._send(worker=worker)
 
     def observe(self, conversation: Conversation, failed: bool) -> None:
         # Answers from before this run were observed by the run that paid for them.
@@ -94,24 +94,24 @@ class RunStream:
             answer_id=answer_id,
             json=observed.to_json(),
         )
-        self._send(pb.Command(observation=observation))
+        self._send(observation=observation)
 
     def append(self, entry: dict[str, Any]) -> None:
-        self._send(pb.Command(journal=pb.JournalEntry(json=_compact_json(entry))))
+        self._send(journal={"json": _compact_json(entry)})
 
     def phase(self, title: str, once: str) -> None:
-        self._send(pb.Command(note=pb.Note(once=f"{self.run.journal}:{once}", phase=sendable(title))))
+        self._send(note=pb.Note(once=f"{self.run.journal}:{once}", phase=sendable(title)))
 
     def log(self, message: str, once: str) -> None:
-        self._send(pb.Command(note=pb.Note(once=f"{self.run.journal}:{once}", log=sendable(message))))
+        self._send(note=pb.Note(once=f"{self.run.journal}:{once}", log=sendable(message)))
 
     def set_quote(self, quote: Quote, keep_as: str) -> None:
         self.run.quote.CopyFrom(quote)
-        self._send(pb.Command(set_quote=pb.SetQuote(quote=quote, keep_as=keep_as)))
+        self._send(set_quote=pb.SetQuote(quote=quote, keep_as=keep_as))
 
     async def finish(self, stop: pb.Stop, outcome_json: str = "") -> None:
         """Returns once the kernel has stored it."""
-        self._send(pb.Command(finish=pb.Finish(stop=stop, outcome_json=outcome_json)))
+        self._send(finish=pb.Finish(stop=stop, outcome_json=outcome_json))
         await self._reader
 
     def close(self) -> None:
@@ -120,9 +120,12 @@ class RunStream:
         self._reader.cancel()
         self._stream.cancel()
 
-    def _send(self, command: pb.Command) -> None:
-        self._outbox.append(command)
-        self._queued.set()
+    def _send(self, **command: Any) -> None:
+        """Builds the command in the message that will carry it. A dict for a field saves one more copy."""
+        if not self._outbox or len(self._outbox[-1].commands) >= _COMMANDS_PER_MESSAGE:
+            self._outbox.append(pb.DriveRequest())
+            self._queued.set()
+        self._outbox[-1].commands.add(**command)
 
     async def _write(self) -> None:
         try:
@@ -132,10 +135,7 @@ class RunStream:
                     await asyncio.sleep(_GATHERING_SECONDS)
                 self._queued.clear()
                 while self._outbox:
-                    size = min(len(self._outbox), _COMMANDS_PER_MESSAGE)
-                    await self._stream.write(
-                        pb.DriveRequest(commands=[self._outbox.popleft() for _ in range(size)])
-                    )
+                    await self._stream.write(self._outbox.popleft())
         except (grpc.aio.AioRpcError, asyncio.InvalidStateError):
             return  # the reader sees the end of the stream too
         except Exception:
