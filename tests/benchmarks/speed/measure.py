@@ -10,6 +10,7 @@ import subprocess
 import sys
 import tempfile
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +25,8 @@ class Measured(NamedTuple):
     cpu_seconds: float
     peak_mb: float
     """The most that the processes held together, by their resident sizes."""
+    seconds: float
+    """From the process's start to its end."""
 
 
 def measure(function, *arguments):
@@ -32,19 +35,20 @@ def measure(function, *arguments):
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     me = psutil.Process()
     others, before, peak = set(me.children(recursive=True)), _children_cpu(), 0
-    with tempfile.TemporaryDirectory() as folder:
+    with tempfile.TemporaryDirectory() as folder, ThreadPoolExecutor(1) as waiter:
         command = [sys.executable, "-m", __name__, function, json.dumps(arguments), folder]
-        process = subprocess.Popen(command)
+        start, process = time.perf_counter(), subprocess.Popen(command)
+        end = waiter.submit(lambda: (process.wait(), time.perf_counter()))
         while ours := set(me.children(recursive=True)) - others:
             peak = max(peak, sum(map(_resident, ours)))
             time.sleep(_SAMPLE_SECONDS)
-            process.poll()
             for orphan in set(me.children()) - others:
                 if orphan.pid != process.pid:
                     os.waitpid(orphan.pid, os.WNOHANG)
-        assert process.returncode == 0, function
+        code, ended = end.result()
+        assert code == 0, function
         value = json.loads(Path(folder, "value.json").read_text())
-    return Measured(value, _children_cpu() - before, peak / 2**20)
+    return Measured(value, _children_cpu() - before, peak / 2**20, ended - start)
 
 
 def _resident(process):

@@ -1,4 +1,4 @@
-"""planlang beside its peers, in one run.
+"""planlang beside its peers, in one run. A whole process includes start-up and shutdown.
 
 uv run --group peers python -m tests.benchmarks.speed.peers [NAME...] [--calls 10000] [--rounds 3]
 """
@@ -27,6 +27,8 @@ def main():
     parser.add_argument("--calls", type=int, default=10_000)
     parser.add_argument("--rounds", type=int, default=3)
     options = parser.parse_args()
+    if unknown := set(options.names) - CONTENDERS.keys():
+        parser.error(f"no such contender: {', '.join(sorted(unknown))}")
     names = list(dict.fromkeys(["planlang", *(options.names or CONTENDERS)]))
     if "temporal" in names and not shutil.which("temporal"):
         print("Temporal is left out: its command line, `temporal`, is not on the PATH.")
@@ -40,17 +42,18 @@ def main():
                 module, share = CONTENDERS[name]
                 calls = int(options.calls * share)
                 used = measure(f"{__package__}.contenders.{module}:run", f"{address}/0/v1", calls)
-                rounds[name].append(
-                    (calls, calls / used.value, 1000 * used.cpu_seconds / calls, used.peak_mb)
-                )
+                rates = calls / used.seconds, calls / used.value
+                rounds[name].append((calls, *rates, 1000 * used.cpu_seconds / calls, used.peak_mb))
 
     figures = {name: [median(column) for column in zip(*rows, strict=True)] for name, rows in rounds.items()}
-    print("| | Calls | Calls/s | CPU ms a call | Peak MB | planlang's rate, CPU and memory to these |")
+    print("Each figure is a median. In brackets is planlang's, divided by it.")
+    print("| | Calls | Calls/s, whole process | Calls/s, submit to result | CPU ms a call | Peak MB |")
     for name, (calls, *theirs) in figures.items():
-        ratios = ", ".join(
-            f"{ours / other:.2f}" for ours, other in zip(figures["planlang"][1:], theirs, strict=True)
+        cells = (
+            f"{other:,.{digits}f} ({ours / other:.2f})"
+            for ours, other, digits in zip(figures["planlang"][1:], theirs, (0, 0, 2, 0), strict=True)
         )
-        print(f"| {name} | {calls:,.0f} | {theirs[0]:,.0f} | {theirs[1]:.2f} | {theirs[2]:,.0f} | {ratios} |")
+        print(f"| {name} | {calls:,.0f} | {' | '.join(cells)} |")
 
 
 if __name__ == "__main__":

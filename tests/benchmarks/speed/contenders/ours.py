@@ -33,7 +33,10 @@ def services(url, folder, at_once=AT_ONCE):
 
 def finished(client, plan, **order):
     """Follows every event of the run, as the command line does."""
-    run = client.wait(client.submit(Order(plan=plan, budget=1_000_000, **order), approve=True).id)
+    run = client.submit(Order(plan=plan, budget=1_000_000, **order), approve=True)
+    for _ in client.watch(run.id):
+        pass
+    run = client.get_run(run.id)
     assert run.status == "completed", run.message
     return run
 

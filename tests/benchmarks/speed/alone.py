@@ -1,12 +1,12 @@
-"""planlang alone: slow endpoints, replays, large jobs, large stores and start-up.
+"""planlang alone: slow endpoints, replays, the wait for the first call, large jobs and stores, start-up.
 
-uv run --group peers python -m tests.benchmarks.speed.targets [NAME...]
+uv run --group peers python -m tests.benchmarks.speed.alone [NAME...] [--calls 10000] [--rounds 3]
 """
 
+import argparse
 import hashlib
 import math
 import sqlite3
-import sys
 import time
 from contextlib import closing
 from random import Random
@@ -20,10 +20,10 @@ from planlang_kernel.home import Home
 from planlang_kernel.store import ledger
 from tests.benchmarks.speed.contenders.ours import ASKING, FAN_OUT, finished, services, timed
 from tests.benchmarks.speed.endpoint import serving
+from tests.benchmarks.speed.first_call import JOBS
 from tests.benchmarks.speed.measure import measure
 from tests.support.cli import Cli
 
-CALLS = 10_000
 STAGES = ASKING + 'items, stages = range(args["calls"]), [" a", " b", " c"]\n'
 PIPELINE = STAGES + "result = pipeline(items, *[lambda _, n, s=s: ask(n, s) for s in stages])"
 BARRIERS = STAGES + "result = [parallel([lambda n=n: ask(n, s) for n in items]) for s in stages][-1]"
@@ -32,7 +32,7 @@ PASSES = (
 )
 
 
-def shares(address, folder):
+def shares(address, calls, rounds, folder):
     """Where the job's time goes: before and after the gate, and by process."""
 
     def cpu():
@@ -49,21 +49,21 @@ def shares(address, folder):
         }
 
     with services(f"{address}/0/v1", folder) as client:
-        before, run = cpu(), finished(client, FAN_OUT, args={"calls": CALLS})
+        before, run = cpu(), finished(client, FAN_OUT, args={"calls": calls})
         used = {name: seconds - before[name] for name, seconds in cpu().items()}
         whole, running = _seconds_of(client, run)
     by_process = ", ".join(f"{name} {seconds / sum(used.values()):.0%}" for name, seconds in used.items())
     return f"{1 - running / whole:.0%} of the time is before the gate. CPU: {by_process}"
 
 
-def latency(address, folder):
-    ideal = math.ceil(CALLS / 128) * 0.2
+def latency(address, calls, rounds, folder):
+    ideal = math.ceil(calls / 128) * 0.2
     with services(f"{address}/200/v1", folder, at_once=128) as client:
-        whole, running = _seconds_of(client, finished(client, FAN_OUT, args={"calls": CALLS}))
+        whole, running = _seconds_of(client, finished(client, FAN_OUT, args={"calls": calls}))
     return f"{running / ideal:.2f} times the ideal from the gate on, {whole / ideal:.2f} with the rehearsal"
 
 
-def pipeline(address, folder):
+def pipeline(address, calls, rounds, folder):
     with services(f"{address}/varied/v1", folder, at_once=128) as client:
         flowing, barred = (
             timed(client, plan, 128, replicate=n) for n, plan in enumerate([PIPELINE, BARRIERS])
@@ -71,14 +71,17 @@ def pipeline(address, folder):
     return f"{flowing / barred:.2f} times the time of barriers"
 
 
-def replay(address, folder):
+def replay(address, calls, rounds, folder):
     with services(f"{address}/0/v1", folder) as client:
-        paid = timed(client, FAN_OUT, CALLS)
-        replayed = median(timed(client, FAN_OUT, CALLS, replay=True) for _ in range(3))
-    return f"{CALLS / replayed:,.0f} answers a second, {paid / replayed:.1f} times the paid run's rate"
+        pairs = [
+            [calls / timed(client, FAN_OUT, calls, replicate=n, replay=again) for again in (False, True)]
+            for n in range(rounds)
+        ]
+    live, replayed = map(median, zip(*pairs, strict=True))
+    return f"{replayed:,.0f} answers a second, {replayed / live:.1f} times the live rate of {live:,.0f}"
 
 
-def passes(address, folder):
+def passes(address, calls, rounds, folder):
     random, words = Random(1), [f"name_{number}" for number in range(500)]
     lines = (" = ".join(random.choices(words, k=4)) + "\n" for _ in iter(int, 1))
     files, size = {}, 0
@@ -92,7 +95,7 @@ def passes(address, folder):
     return f"{run.usage.calls:,} scans add {grown / size:.1f} times the work's size, the work included"
 
 
-def large_store(address, folder):
+def large_store(address, calls, rounds, folder):
     def seconds():
         cli = Cli(folder, config=(folder / "planlang.toml").read_text())
         (folder / "one.plan").write_text('result = agent("Hello.")')
@@ -115,7 +118,7 @@ def large_store(address, folder):
     return f"`ledger stats`, `runs` and a run take {ratios} times as long as with an empty store"
 
 
-def start_up(address, folder):
+def start_up(address, calls, rounds, folder):
     cli = Cli(folder)
     (folder / "audit.plan").write_text(cli("plans", "audit").out)
     check, demo = _median_seconds(cli, "check", "audit.plan"), _median_seconds(cli, "demo")
@@ -139,9 +142,9 @@ def _median_seconds(cli, *command):
     return median(once() for _ in range(5))
 
 
-def _tenfold(address):
+def tenfold(address, calls, rounds):
     small, large = (
-        measure(f"{__package__}.contenders.ours:run", f"{address}/0/v1", n) for n in (CALLS, 10 * CALLS)
+        measure(f"{__package__}.contenders.ours:run", f"{address}/0/v1", n) for n in (calls, 10 * calls)
     )
     return (
         f"a call takes {large.value / small.value / 10:.2f} times the time and "
@@ -149,24 +152,44 @@ def _tenfold(address):
     )
 
 
-def main(names):
+def first_call(address, calls, rounds):
+    def compared(job):
+        sizes, function = (calls // 10, calls * 10), f"{__package__}.first_call:waits"
+        turns = [[measure(function, job, size, time.time()).value for size in sizes] for _ in range(rounds)]
+        small, large = ([*map(median, zip(*waits, strict=True))] for waits in zip(*turns, strict=True))
+        whole, submitted = (
+            f"{more / less:.1f} times as long ({more:.2f} s and {less:.2f} s)"
+            for less, more in zip(small, large, strict=True)
+        )
+        return f"\n  {sizes[1]:,} {job} to {sizes[0]:,}: {whole} with start-up, {submitted} from submitting"
+
+    return "".join(map(compared, JOBS))
+
+
+# Each of the first kind runs in a fresh process. The others start their own.
+_IN_ONE_PROCESS = [shares, latency, pipeline, replay, passes, large_store, start_up]
+MEASURES = {function.__name__: function for function in (first_call, *_IN_ONE_PROCESS, tenfold)}
+
+
+def main():
+    parser = argparse.ArgumentParser()
+    parser.add_argument("names", nargs="*", metavar="NAME", help=", ".join(MEASURES))
+    parser.add_argument(
+        "--calls", type=int, default=10_000, help="first_call takes a tenth and ten times this"
+    )
+    parser.add_argument("--rounds", type=int, default=3, help="for first_call and replay")
+    options = parser.parse_args()
+    if unknown := set(options.names) - MEASURES.keys():
+        parser.error(f"no such measure: {', '.join(sorted(unknown))}")
     with serving() as address:
-        for name in names or [
-            "shares",
-            "latency",
-            "pipeline",
-            "replay",
-            "tenfold",
-            "passes",
-            "large_store",
-            "start_up",
-        ]:
-            if name == "tenfold":
-                print(f"{name}: {_tenfold(address)}", flush=True)
-            else:
-                used = measure(f"{__spec__.name}:{name}", address)
+        arguments = address, options.calls, options.rounds
+        for name in options.names or MEASURES:
+            if MEASURES[name] in _IN_ONE_PROCESS:
+                used = measure(f"{__spec__.name}:{name}", *arguments)
                 print(f"{name}: {used.value}; peak {used.peak_mb:,.0f} MB", flush=True)
+            else:
+                print(f"{name}: {MEASURES[name](*arguments)}", flush=True)
 
 
 if __name__ == "__main__":
-    main(sys.argv[1:])
+    main()
