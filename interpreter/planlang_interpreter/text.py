@@ -17,6 +17,8 @@ def sendable(text: str) -> str:
 
 def clip(text: str, size: int) -> str:
     """At most `size` bytes, ending in dots if it was cut."""
+    if len(text) <= size and text.isascii():
+        return text
     data = text[: size + 1].encode(errors="replace")
     return data.decode() if len(data) <= size else data[: max(size - 3, 0)].decode(errors="ignore") + "..."
 

@@ -11,7 +11,14 @@ from planlang_interpreter.workers.conversation import Conversation, WorkerFailed
 from planlang_interpreter.workers.models import Halted, Models
 from planlang_proto.amounts import amount_text
 from planlang_proto.v1.kernel_pb2 import Stop
-from planlang_proto.v1.run_pb2 import RunStatus, StopReason, Worker, WorkerStatus
+from planlang_proto.v1.run_pb2 import (
+    WORKER_STATUS_ANSWERED,
+    WORKER_STATUS_FAILED,
+    WORKER_STATUS_STARTED,
+    RunStatus,
+    StopReason,
+    Worker,
+)
 
 T = TypeVar("T")
 Converse = Callable[[Conversation], Awaitable[T]]
@@ -89,7 +96,7 @@ class Workers:
             self._repeats[name] = self._repeats.get(name, 1) + 1
             worker.id = in_journal(f"{name}-{self._repeats[name]}", self._journal)
         self._ids.add(worker.id)
-        worker.status = WorkerStatus.WORKER_STATUS_STARTED
+        worker.status = WORKER_STATUS_STARTED
         self.models.announce(worker)
 
     def _deserves_retry(self, failure: WorkerFailed, conversation: Conversation) -> bool:
@@ -102,10 +109,11 @@ class Workers:
 
 
 def ended(conversation: Conversation, failure: str) -> Worker:
-    worker = Worker()
-    worker.CopyFrom(conversation.worker)
-    worker.status = WorkerStatus.WORKER_STATUS_FAILED if failure else WorkerStatus.WORKER_STATUS_ANSWERED
-    worker.failure, worker.price = clip(failure, 1000), amount_text(conversation.price)
+    """Its worker, marked as ended."""
+    worker = conversation.worker
+    worker.status, worker.price = WORKER_STATUS_ANSWERED, amount_text(conversation.price)
+    if failure:
+        worker.status, worker.failure = WORKER_STATUS_FAILED, clip(failure, 1000)
     return worker
 
 

@@ -42,7 +42,8 @@ def read_json(reply: str, schema: Schema) -> tuple[Any, list[str]]:
 
 def _read(text: str, schema: Schema) -> tuple[Any, list[str]]:
     try:
-        return schema.fit(_shallow(_DECODER.decode(text)))
+        value = _DECODER.decode(text)
+        return schema.fit(value if len(text) < _MAX_DEPTH else _shallow(value))
     except (ValueError, RecursionError) as error:
         return None, [f"it is not valid JSON: {error}"]
 
