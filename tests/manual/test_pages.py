@@ -1,4 +1,4 @@
-"""What holds for every page, and the check of a page's output itself."""
+"""The README, what holds for every page, and the check of a page's output itself."""
 
 import re
 from pathlib import Path
@@ -41,6 +41,10 @@ def test_every_link_leads_to_its_file_and_heading():
             if not target.exists() or (anchor and anchor not in anchors_of(target)):
                 broken.append(f"{path.relative_to(ROOT)}: {link}")
     assert broken == []
+
+
+def test_the_readme_shows_what_the_demo_prints(tmp_path):
+    follow("../README.md", Cli(tmp_path))
 
 
 def test_the_index_lists_every_page():

@@ -28,7 +28,14 @@ def test_the_manual_has_every_word():
 
 
 @pytest.mark.parametrize(
-    "page", ["reference/language.md", "reference/cost.md", "reference/tools.md", "internals/call-path.md"]
+    "page",
+    [
+        "../README.md",
+        "reference/language.md",
+        "reference/cost.md",
+        "reference/tools.md",
+        "internals/call-path.md",
+    ],
 )
 def test_the_manuals_examples_have_their_marked_diagnostics_and_bounds(page):
     examples = [text for language, _, text in blocks(page) if language == "python"]
