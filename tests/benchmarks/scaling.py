@@ -29,7 +29,7 @@ result = [reply["answer"] for reply in replies]
 """
 TEST_RUNNER = """#!/bin/sh
 echo "<testsuite>"
-awk '{print "<testcase name=\\"" $1 "\\">" ($2 == "fail" ? "<failure/>" : "") "</testcase>"}' tests/list
+awk '/^t[0-9]/ {print "<testcase name=\\"" $1 "\\">" ($2 == "fail" ? "<failure/>" : "") "</testcase>"}' tests/list
 echo "</testsuite>"
 """
 
@@ -100,9 +100,10 @@ def review_pdf(folder, count):
     return review(folder, {"a.pdf": pdf(*pages(count))})
 
 
-def repair(folder, files, tests=100):
+def repair(folder, files, tests=100, padding=""):
+    """`padding` lengthens the file that is edited."""
     listed = "".join(f"t{n} {'fail' if n < 3 else 'pass'}\n" for n in range(tests + 3))
-    write_files(folder, files | {"work/run": TEST_RUNNER, "work/tests/list": listed})
+    write_files(folder, files | {"work/run": TEST_RUNNER, "work/tests/list": listed + padding})
     return ["repair", "work", "--allow-exec", "--allow-unconfined", "--test=sh run > {junit}"]
 
 
@@ -143,7 +144,7 @@ CASES = {
         lambda f, n: review(f, {f"{k}.txt": pages(1, k)[0] for k in range(n)}),
     ),
     "review-many-checks": (300, "checks", lambda f, n: review(f, {"a.txt": "\n".join(pages(20))}, n)),
-    "repair-one-file": (950, "kB", lambda f, n: repair(f, {"work/a.py": code(n * 1000)})),
+    "repair-one-file": (950, "kB", lambda f, n: repair(f, {}, padding=code(n * 1000))),
     "repair-many-files": (200, "files", lambda f, n: repair(f, modules(n))),
     "repair-many-tests": (1000, "tests", lambda f, n: repair(f, modules(1), n)),
     "run-one-file": (950, "kB", lambda f, n: run(f, {"work/a.py": code(n * 1000)})),
