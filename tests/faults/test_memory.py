@@ -1,5 +1,6 @@
 """Running out of memory, with limits on processes that the test has started."""
 
+import contextlib
 import re
 import resource
 import subprocess
@@ -9,7 +10,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.faults.processes import watched
+from tests.faults.processes import wait_until, watched
 from tests.support.cli import Cli, priced_config, write_files
 from tests.support.endpoint import Endpoint
 
@@ -45,7 +46,7 @@ def leave(pid, megabytes):
 @pytest.fixture
 def setting(tmp_path):
     with Endpoint() as endpoint, watched(tmp_path) as (processes, sockets):
-        write_files(tmp_path, LARGE | {"p.plan": PLAN})
+        write_files(tmp_path, {"p.plan": PLAN})
         yield (
             Cli(tmp_path, config=priced_config(endpoint.url), env={"TMPDIR": str(sockets)}),
             endpoint,
@@ -65,22 +66,23 @@ def test_a_command_says_so(setting, megabytes):
         resource.setrlimit(resource.RLIMIT_DATA, (megabytes * MB, megabytes * MB))
 
     cli, _, _ = setting
+    write_files(cli.folder, LARGE)
     done = cli.finish(cli.start(*RUN[:-1], preexec_fn=limit))
     assert done.code != 0 and "ran out of memory" in " ".join(done.err.split())
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("kind", ["interpreter", "kernel"])
-def test_a_service_refuses_an_upload_and_goes_on(setting, kind):
+def test_a_server_says_so_of_an_upload_and_goes_on(setting, kind):
     cli, _, processes = setting
+    write_files(cli.folder, LARGE | {"p.plan": "result = 1\n"})
     with cli.serving() as cli.server:
-        (pid,) = processes.alive(kind)
-        lift = leave(pid, 70)
-        write_files(cli.folder, {name + ".md": text for name, text in LARGE.items()})
-        write_files(cli.folder, {"p.plan": "result = len(work)\n"})
-        assert "ran out of memory" in cli(*RUN).out
-        lift()
-        assert cli(*RUN).record["result"] == 8
+        lift = leave(*processes.alive(kind), 30)
+        assert re.search("r[au]n out of memory", cli(*RUN).out)
+        # If it was gRPC's core that ran out, the process has ended, and `serve` starts another.
+        with contextlib.suppress(ProcessLookupError):
+            lift()
+        wait_until(lambda: cli("run", "p.plan").code == 0)
 
 
 @pytest.mark.slow
@@ -96,7 +98,8 @@ def test_a_service_refuses_an_upload_and_goes_on(setting, kind):
 def test_a_run_says_so_and_can_be_resumed(setting, kind, megabytes, said):
     """Without `megabytes`, the process is killed."""
     cli, endpoint, processes = setting
-    struck = threading.Event()
+    work, struck = LARGE if megabytes else {"work/a.txt": "short"}, threading.Event()
+    write_files(cli.folder, work)
     endpoint.answer = lambda request: struck.wait(60) and "Hi"
     command = cli.start(*RUN)
     endpoint.wait_for_requests(1, seconds=80)
@@ -109,6 +112,6 @@ def test_a_run_says_so_and_can_be_resumed(setting, kind, megabytes, said):
     assert stopped.code != 0 and said in stopped.out
     processes.wait_until_gone()
     resumed = cli("resume", stopped.record["run_id"], "--json").record
-    assert resumed["result"] == ["Hi", list(LARGE.values())]
+    assert resumed["result"] == ["Hi", list(work.values())]
     # Only the kernel's end can lose the answer that was on its way.
     assert len(endpoint.requests) == 1 + (kind == "kernel")

@@ -30,6 +30,7 @@ from planlang_proto.v1.interpreter_pb2_grpc import InterpreterStub
 _T = TypeVar("_T")
 _ONE_MESSAGE_BYTES = 1_000_000
 _SPLIT_IT = "Split it"
+_SERVER_LOST = "They answered before. If their logs give no cause, they may have run out of memory"
 _RECONNECT_SECONDS = 3.0
 # For a server that has said that it comes back after a crash.
 _RECOVERY_SECONDS = 30.0
@@ -84,7 +85,7 @@ class Client:
             )
             service = self._private = self._resources.enter_context(private)
             address, self.home = service.address, service.log.parent
-        self._address = address
+        self._address, self._reached = address, False
         channel = (
             grpc.secure_channel(address, tls, CHANNEL_OPTIONS)
             if tls
@@ -363,10 +364,12 @@ class Client:
     def _errors(self) -> Iterator[None]:
         try:
             yield
+            self._reached = True
         except grpc.RpcError as failure:
             error = error_of(failure, self._address)
-            if self._private and error.reason == "UNREACHABLE":
-                error = UnavailableError(error.reason, f"{error}. {self._private.why_lost()}")
+            if error.reason == "UNREACHABLE" and (self._private or self._reached):
+                cause = self._private.why_lost() if self._private else _SERVER_LOST
+                error = UnavailableError(error.reason, f"{error}. {cause}")
             raise error from None
 
     def _retrying(self, idempotent_call: Callable[[], _T]) -> _T:

@@ -5,7 +5,7 @@ import hashlib
 import json
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -30,14 +30,18 @@ class Labelled:
 def find_columns(grid: Grid, names: Iterable[str]) -> list[int]:
     """Their places. A name may differ in case and white space, and may be several with commas between."""
     places: list[int] = []
+    matches = _matcher(grid)
     for name in names:
-        several = "," in name and not _matches(grid, name)
-        places += (find_column(grid, part) for part in (name.split(",") if several else [name]))
+        several = "," in name and not matches(name)
+        places += (_only(grid, part, matches(part)) for part in (name.split(",") if several else [name]))
     return list(dict.fromkeys(places))
 
 
 def find_column(grid: Grid, name: str) -> int:
-    found = _matches(grid, name)
+    return _only(grid, name, _matcher(grid)(name))
+
+
+def _only(grid: Grid, name: str, found: list[int]) -> int:
     if len(found) == 1:
         return found[0]
     if found:
@@ -111,10 +115,14 @@ def labelled(grid: Grid, sent: Table, result: Result) -> Labelled:
     )
 
 
-def _matches(grid: Grid, name: str) -> list[int]:
-    if name in grid.columns:
-        return [grid.columns.index(name)]
-    return [place for place, column in enumerate(grid.columns) if _plain(column) == _plain(name)]
+def _matcher(grid: Grid) -> Callable[[str], list[int]]:
+    """It gives the places of the columns that a name could mean."""
+    exact: dict[str, int] = {}
+    loose: dict[str, list[int]] = {}
+    for place, column in enumerate(grid.columns):
+        exact.setdefault(column, place)
+        loose.setdefault(_plain(column), []).append(place)
+    return lambda name: [exact[name]] if name in exact else loose.get(_plain(name), [])
 
 
 def _plain(name: str) -> str:
