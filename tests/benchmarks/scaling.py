@@ -4,6 +4,7 @@ python -m tests.benchmarks.scaling [PATTERN...] [--only dry|run] [--scale X] [--
 
 The model is simulated and answers at once, so the figures are planlang's own. `net` is the ratio once the
 time of a hundredth of the usual size is taken from both: 10 is linear, and 100 quadratic. It needs psutil.
+Pricing 2,000 pages is `at 10x` in the lines `review-one-text dry` and `review-one-pdf dry`.
 """
 
 import argparse
@@ -29,7 +30,8 @@ result = [reply["answer"] for reply in replies]
 """
 TEST_RUNNER = """#!/bin/sh
 echo "<testsuite>"
-awk '/^t[0-9]/ {print "<testcase name=\\"" $1 "\\">" ($2 == "fail" ? "<failure/>" : "") "</testcase>"}' tests/list
+awk '/^t[0-9]/ {print "<testcase name=\\"" $1 "\\">" ($2 == "fail" ? "<failure/>" : "") "</testcase>"}' \\
+    tests/list
 echo "</testsuite>"
 """
 
