@@ -1,5 +1,6 @@
 """The life of the sandbox process: read a plan, give up all privileges, run it, and say how it ended."""
 
+import gc
 import marshal
 import os
 import sys
@@ -18,6 +19,8 @@ from planlang_interpreter.sandbox.values import to_json
 MAX_LOOP_STEPS = 100_000_000
 _MAX_CALL_DEPTH = 500
 _SPEECHLESS = 3
+# A table's rows and a fan-out's thunks are no garbage, and the collector's default keeps walking them.
+_OBJECTS_PER_COLLECTION = 10_000
 # Given back when memory runs out, so that there is enough to say so.
 _SPARE_BYTES = 4 * 1024 * 1024
 
@@ -25,6 +28,7 @@ _SPARE_BYTES = 4 * 1024 * 1024
 def run_child(
     functions: Mapping[str, Callable[..., Any]], scheduler: type[Scheduler] = Scheduler
 ) -> NoReturn:
+    gc.set_threshold(_OBJECTS_PER_COLLECTION)
     pipes = Pipes()
     start: Start = pipes.read_line()
     fix_hash_of_none()  # before the code is loaded, since its constants may be sets

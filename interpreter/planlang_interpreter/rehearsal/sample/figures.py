@@ -83,7 +83,8 @@ class Sampled(Usual):
         the sample lacks, so that is taken from the proof. One line may serve cheap and dear models, and one
         model short and long prompts, so the sum is made both ways.
         """
-        return max(self._most(self._lines, cost.lines), self._most(self._aliases, cost.models))
+        scaled_up = sum(self.prices.values(), Decimal(0))
+        return max(scaled_up, self._most(self._lines, cost.lines), self._most(self._aliases, cost.models))
 
     def _most(self, parts: Mapping[K, _Part], proved: Mapping[K, Bounds]) -> Decimal:
         # Copies are equal, so a prompt that gathers the different answers may be this many times too small.
