@@ -11,10 +11,11 @@ from pathlib import Path
 _ROOT = Path(__file__).parents[2]
 _PYTEST_WORKER = "import sys;exec(eval(sys.stdin.readline()))"
 _MEASURED = {"planlang_client", "planlang_interpreter", "planlang_kernel", _PYTEST_WORKER}
-# Tests of a full disk limit the size of files.
-_can_write = resource.getrlimit(resource.RLIMIT_FSIZE)[0] == resource.RLIM_INFINITY
+# Tests of a full disk or of too little memory set these, and measuring needs both.
+_LIMITS = (resource.RLIMIT_FSIZE, resource.RLIMIT_DATA)
+_unlimited = all(resource.getrlimit(kind)[0] == resource.RLIM_INFINITY for kind in _LIMITS)
 
-if _can_write and _MEASURED.intersection(sys.orig_argv):
+if _unlimited and _MEASURED.intersection(sys.orig_argv):
     import coverage
 
     coverage.Coverage(_ROOT / ".coverage", config_file=_ROOT / "pyproject.toml", auto_data=True).start()

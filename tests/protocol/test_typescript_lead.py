@@ -88,6 +88,7 @@ def test_it_repairs_its_plan_from_the_diagnostics_and_completes_an_audit(lead, s
     assert not [r for r in server.workers.requests if model.kind_of(r) == "lead" or "hush" in r.text]
 
 
+@pytest.mark.slow
 def test_one_setting_swaps_its_model(lead, server, endpoint):
     endpoint.answer = lambda request: fenced(f'result = agent("planned by {request.body["model"]}")')
     server.workers.answer = lambda request: request.last
@@ -99,6 +100,7 @@ def test_one_setting_swaps_its_model(lead, server, endpoint):
     assert {request.body["model"] for request in server.workers.requests} == {"test-model"}
 
 
+@pytest.mark.slow
 def test_its_token_cannot_approve_its_own_held_run(lead, server, endpoint):
     endpoint.answer = lambda request: fenced('result = agent("worth a look \\x1b[2J")')
     held = lead(".", "--budget", "1")
