@@ -56,4 +56,9 @@ def _setup_of(greeting: Greeting) -> Setup:
     if greeting.recording:
         return Setup.from_recording(Path(greeting.recording))
     path = Path(greeting.path) if greeting.path else None
-    return Setup.from_config(parse_config(path, greeting.text, greeting.environ))
+    try:
+        return Setup.from_config(parse_config(path, greeting.text, greeting.environ))
+    except ConfigError:
+        if greeting.any_config:
+            return Setup.without_models()
+        raise

@@ -20,6 +20,8 @@ class Greeting:
     environ: dict[str, str] = field(default_factory=dict, repr=False)
     # The path of a recording that takes the place of all those.
     recording: str = ""
+    # The client only looks, so if its models can't be priced it does without them.
+    any_config: bool = False
 
     def encode(self) -> bytes:
         return json.dumps(asdict(self)).encode() + b"\n"

@@ -12,7 +12,7 @@ from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
 
-from planlang_kernel.config import ConfigError, parse_config, read_config_file
+from planlang_kernel.config import Config, ConfigError, parse_config, read_config_file
 from planlang_kernel.config.network import with_absolute_paths
 from planlang_kernel.greeting import Greeting, decode_answer
 from planlang_kernel.home import (
@@ -115,19 +115,22 @@ def attach(
 ) -> Lease:
     """A lease on the home's kernel, which may still be starting. Raises ConfigError or LaunchError.
 
-    With `any_config`, for one who only looks, a live kernel will do even if the configuration is faulty.
-    With `kernels_config`, a live kernel serves the configuration that it started with.
+    With `any_config`, for one who only looks, a live kernel will do even if the configuration is faulty
+    or has no models. With `kernels_config`, a live kernel serves the configuration that it started with.
     With `recording`, it serves that recording's settings and answers, and has no endpoints.
     """
     place = Home(home)
     deadline = time.monotonic() + PATIENCE_SECONDS
-    greeting, fault = None, None
     try:
-        greeting, kernels_environ = _prepare(config_path, environ, recording)
+        greeting, config = _prepare(config_path, environ, recording)
+        fault = None
     except ConfigError as error:
         if not (any_config or kernels_config):
             raise
-        fault = error
+        greeting, config, fault = Greeting(), None, error
+    # What to tell a kernel that is alive already.
+    borrows = kernels_config or (any_config and (fault or (config and config.missing)))
+    later_greeting = None if borrows else replace(greeting, any_config=any_config)
     with using(place):
         place.create()
         while True:
@@ -139,11 +142,12 @@ def attach(
                     try:
                         if fault:
                             raise fault
-                        lease = Lease(place, _spawn(place, claim, kernels_environ), users, greeting)
+                        address = _spawn(place, claim, _without_keys(environ, config))
+                        lease = Lease(place, address, users, greeting)
                     finally:
                         os.close(claim)
                 elif (found := place.registration()) and found.revision == REVISION:
-                    lease = Lease(place, found.address, users, None if kernels_config else greeting)
+                    lease = Lease(place, found.address, users, later_greeting)
                 if lease:
                     undo.pop_all()
                     return lease
@@ -172,17 +176,22 @@ def using(home: Home) -> Iterator[None]:
 
 def _prepare(
     config_path: Path | None, environ: Mapping[str, str], recording: Path | None
-) -> tuple[Greeting, dict[str, str]]:
-    """The greeting, and the variables for a new kernel: it may outlive this client, so they hold no key."""
+) -> tuple[Greeting, Config | None]:
+    """The configuration is checked here too, so that a fault in it starts no process."""
     if recording:
-        return Greeting(recording=str(recording.absolute())), dict(environ)
+        return Greeting(recording=str(recording.absolute())), None
     path, text = read_config_file(config_path, environ)
-    endpoints = [model.endpoint for model in parse_config(path, text, environ).models.values()]
+    greeting = Greeting(path=str(path or ""), text=text, environ=with_absolute_paths(environ))
+    return greeting, parse_config(path, text, environ)
+
+
+def _without_keys(environ: Mapping[str, str], config: Config | None) -> dict[str, str]:
+    """A kernel may outlive the client that starts it."""
+    endpoints = [model.endpoint for model in config.models.values()] if config else []
     secret = {
         name for endpoint in endpoints for name in (endpoint.key_variable, endpoint.route.proxy_setting)
     }
-    greeting = Greeting(path=str(path or ""), text=text, environ=with_absolute_paths(environ))
-    return greeting, {name: value for name, value in environ.items() if name not in secret}
+    return {name: value for name, value in environ.items() if name not in secret}
 
 
 def _spawn(home: Home, claim: int, environ: Mapping[str, str]) -> str:

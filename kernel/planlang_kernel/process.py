@@ -9,7 +9,7 @@ from contextlib import AsyncExitStack, ExitStack, asynccontextmanager, suppress
 from pathlib import Path
 
 from planlang_kernel.clients import accepting_clients
-from planlang_kernel.config import load_config, parse_config
+from planlang_kernel.config import load_config
 from planlang_kernel.home import (
     PATIENCE_SECONDS,
     Home,
@@ -35,7 +35,7 @@ async def serve_privately(home: Home, address: str) -> None:
         with using(home):
             users = home.watch_users()
         # Its clients bring their own configurations.
-        async with _serving(home, Setup.from_config(parse_config(None, "", {})), address) as (kernel, _):
+        async with _serving(home, Setup.without_models(), address) as (kernel, _):
             while not stopping.is_set() and (kernel.registry.live_ids() or not shut_out_users(users)):
                 with suppress(TimeoutError):
                     await asyncio.wait_for(stopping.wait(), _POLL_SECONDS)

@@ -6,7 +6,7 @@ from decimal import Decimal
 from functools import cached_property
 from pathlib import Path
 
-from planlang_kernel.config import Config, ConfigError
+from planlang_kernel.config import Config, ConfigError, parse_config
 from planlang_kernel.config.settings import make_settings
 from planlang_kernel.config.values import EndpointConfig
 from planlang_kernel.recordings import read_recording
@@ -33,6 +33,10 @@ class Setup:
     def from_config(cls, config: Config, *, is_server: bool = False) -> "Setup":
         endpoints = {alias: model.endpoint for alias, model in config.models.items()}
         return cls(make_settings(config), endpoints, config.missing, is_server=is_server)
+
+    @classmethod
+    def without_models(cls) -> "Setup":
+        return cls.from_config(parse_config(None, "", {}))
 
     @classmethod
     def from_recording(cls, path: Path) -> "Setup":

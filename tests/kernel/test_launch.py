@@ -78,6 +78,9 @@ def test_a_configuration_that_the_kernel_refuses_disturbs_nobody(tmp_path, endpo
             pytest.raises(LaunchError, match="no known price in EUR"),
         ):
             other.wait_ready()
+        with closing(attach(home, config, {}, any_config=True)) as watcher:
+            watcher.wait_ready()
+            assert Client(watcher.address).stats().runs == 0
         lease.wait_ready()
         assert Client(lease.address).create().opened.run.settings.unit == "calls"
 
