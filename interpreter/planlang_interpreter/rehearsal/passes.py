@@ -33,7 +33,7 @@ class _Rehearsed(NamedTuple):
     ending: Ending
     """Of the usual pass."""
     problems: list[Diagnostic]
-    has_copies: bool
+    may_have_copies: bool
 
 
 async def rehearse(
@@ -49,7 +49,7 @@ async def rehearse(
         sample = Sampled(context, histories, Lookups(kernel, replicate))
         rehearsed = await _play_all(context, checked, histories, sample)
         sample.scale_up()
-        if not rehearsed.has_copies or _settles(sample, rehearsed, cost, leeway):
+        if not rehearsed.may_have_copies or _settles(sample, rehearsed, cost, leeway):
             return _estimate(context, cost, histories, sample, rehearsed), rehearsed.problems
     usual = Usual(context, histories, Lookups(kernel, replicate))
     rehearsed = await _play_all(context, checked, histories, usual)
@@ -99,7 +99,10 @@ async def _play_all(context: RunContext, checked: Checked, histories: _Histories
     found = [error.diagnostic(checked.tree) for error, _ in endings if error]
     for diagnostic in sorted(found, key=lambda diagnostic: diagnostic.severity):
         by_line.setdefault(diagnostic.line, diagnostic)
-    return _Rehearsed(ending, list(by_line.values()), bool(usual.copies or failing.copies or largest.copies))
+    # A sandbox that is killed at a limit can't report its last copies.
+    cut_off = any(error and error.at_limit for error, _ in endings)
+    copied = any(scenario.copies for scenario in (usual, failing, largest))
+    return _Rehearsed(ending, list(by_line.values()), copied or cut_off)
 
 
 def _estimate(
