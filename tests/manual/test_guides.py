@@ -99,19 +99,6 @@ def test_a_real_model_finds_the_two_bugs_of_the_sample_change(reader, tmp_path):
     assert "no new findings, 2 in the baseline" in again.output
 
 
-def finds_a_bug_in_each_file(request):
-    match model.kind_of(request):
-        case "scan":
-            files = [path for path, _ in model.files_shown(request) if path.endswith(".py")]
-            return {
-                "findings": [{"file": path, "line": 1, "claim": "wrong", "confidence": 1} for path in files]
-            }
-        case "check":
-            numbers = range(1, len(model.reports_shown(request)) + 1)
-            return {"verdicts": [{"report": number, "real": True, "reason": "so"} for number in numbers]}
-    return {"high": list(range(1, 10)), "summary": "Some bugs."}
-
-
 def test_the_workflow_pays_nothing_again_on_another_machine_with_the_cached_home(tmp_path, endpoint):
     (workflow,) = (text for language, _, text in blocks("guides/pull-requests.md") if language == "yaml")
     command = " ".join(re.search(r"planlang audit .*?(?=env:)", workflow, re.DOTALL)[0].split())
@@ -119,7 +106,12 @@ def test_the_workflow_pays_nothing_again_on_another_machine_with_the_cached_home
     repo = Repo(tmp_path / "repo", {"a.py": "a = 1\n", "b.py": "b = 1\n"})
     repo.git("switch", "-c", "change")
     repo.commit({"b.py": "b = 2\n"})
-    endpoint.answer = finds_a_bug_in_each_file
+    answers = {
+        "scan": {"findings": [{"file": "b.py", "line": 1, "claim": "wrong", "confidence": 1}]},
+        "check": {"verdicts": [{"report": 1, "real": True, "reason": "so"}]},
+        "report": {"high": [1], "summary": "A bug."},
+    }
+    endpoint.answer = lambda request: answers[model.kind_of(request)]
 
     def job(machine):
         repo.clone(machine / "checkout")
