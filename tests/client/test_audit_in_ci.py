@@ -30,6 +30,20 @@ def repo(tmp_path):
     return Repo(tmp_path / "repo", {"a.py": f"# {tmp_path.name}\n", "b.py": "b = 1\n"})
 
 
+def test_only_changed_files_are_sent_and_never_the_audits_own_reports(cli, model, repo):
+    model.answer = finds_a_bug_in_each_file
+    repo.git("switch", "-c", "change")
+    repo.commit({"c.py": f"changed = {cli.folder.name!r}\n"})
+    audit = ("audit", "repo", "--since=main", "--fail-on=high", "--budget=9", "--yes")
+
+    assert cli(*audit, "--sarif=repo/baseline.sarif").code == 1
+    again = cli(*audit, "--baseline=repo/baseline.sarif")
+
+    assert again.code == 0 and "no new findings, 1 in the baseline" in again.err
+    sent = "".join(request.text for request in model.requests)
+    assert "changed = " in sent and "b = 1" not in sent and "baseline.sarif" not in sent
+
+
 def test_a_failed_scan_is_no_clean_audit(cli, model, repo):
     model.answer = lambda request: "I would rather not."
     ended = cli("audit", "repo", "--plan=builtin", "--arg=passes=1", "--fail-on=low", "--sarif=s", "--json")
