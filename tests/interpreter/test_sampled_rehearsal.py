@@ -1,6 +1,7 @@
 """A large run is quoted from a sample, and the gate still decides as it would on the full figure."""
 
 from decimal import Decimal
+from importlib import resources
 
 import pytest
 
@@ -189,11 +190,25 @@ def test_what_the_ledger_holds_counts_exactly_where_it_decides(harness):
     assert (run.status, run.quote.estimate.to_pay, run.usage.spent) == ("completed", 3, 3)
 
 
+def assert_gated_as_in_full(harness, plan, **fields):
+    full = harness.client.estimate(harness.order(plan, **fields)).quote.estimate
+    assert_refused(harness, gated(harness, plan, **fields, budget=full.to_pay * Decimal("0.97")), "max_cost")
+    return assert_close_to_full(harness, plan, **fields, budget=full.to_pay * 3)
+
+
 @pytest.mark.slow
-def test_a_large_table_is_quoted_from_a_sample(harness):
-    rows = [{"text": f"row {n} " + "word " * (n * n % 97)} for n in range(24_000)]
-    plan = 'result = ask_each(rows, "Which?", schema={"enum": ["a", "b"]})'
-    assert assert_close_to_full(harness, plan, rows=rows, budget=20).agents == 1200
+def test_classifying_a_large_table_is_refused_or_quoted_from_a_sample(harness):
+    rows = [{"text": f"row {n} " + "word " * (n * n % 97)} for n in range(6000)]
+    plan = (resources.files("planlang_client.jobs.classify") / "classify.plan").read_text()
+    args = {"labels": {"a": "", "b": ""}, "batch": 5}
+    assert assert_gated_as_in_full(harness, plan, rows=rows, args=args).agents == 1200
+
+
+@pytest.mark.slow
+def test_examining_many_files_is_refused_or_quoted_from_a_sample(harness):
+    files = {f"f{n}.py": f"x = {n}\n" * (20_000 if n % 400 == 399 else 1 + n % 50) for n in range(1200)}
+    plan = 'result = parallel([lambda p=p: examine([p], "Is it sound?") for p in work])'
+    assert assert_gated_as_in_full(harness, plan, files=files).agents == 1200
 
 
 @pytest.mark.slow
