@@ -188,13 +188,18 @@ class Largest(Scenario):
 
     def __init__(self, context: RunContext, histories: Mapping[str, ModelHistory]) -> None:
         super().__init__(context, histories, largest=True)
-        self._room = _LARGEST_PASS_BYTES
+        self._room, self._last_size = _LARGEST_PASS_BYTES, 0
+
+    def add_copies(self, step: int, times: int) -> None:
+        super().add_copies(step, times)
+        self._room -= times * self._last_size
 
     async def ask(self, call: Call) -> Reply:
         if self._room < 0:
             raise Halted(Stop())
         reply, _ = self._make_up(call)
-        self._room -= len(reply.text)
+        self._last_size = len(reply.text)
+        self._room -= self._last_size
         return reply
 
 
