@@ -152,3 +152,17 @@ def test_findings_that_no_skeptic_saw_are_counted_in_both_reports(tmp_path):
     for report in (json.dumps(sarif_log(audited)), audit_markdown(audited)):
         assert "2 more findings" in report
     assert "more finding" not in audit_markdown(audit(tmp_path, []))
+
+
+def test_a_file_is_read_once_for_all_of_its_findings(tmp_path):
+    class Counting(dict):
+        looks = 0
+
+        def get(self, *arguments):
+            self.looks += 1
+            return super().get(*arguments)
+
+    files = Counting({"a.py": "".join(f"x = {n}\n" for n in range(1, 201))})
+    found = audit(tmp_path, [finding(line=n) for n in range(1, 203)], files).findings
+    codes = {None: "", 201: ""} | {n: f"x = {n}" for n in range(1, 201)}
+    assert {bug.line: bug.code for bug in found} == codes and files.looks == 1

@@ -5,8 +5,9 @@ import subprocess
 import pytest
 
 from planlang.roles import HISTORY_BYTES
-from planlang.work import Original
+from planlang.work import Folder, Original
 from planlang_client.sdk import Order, Work
+from planlang_interpreter.words.scratch import copy
 from tests.support import model
 from tests.support.cli import write_files
 from tests.support.endpoint import tool_calls
@@ -219,3 +220,13 @@ def test_no_argument_of_a_tool_brings_the_run_down(harness):
         options='role="editor", tools=["read", "grep", "edit"]',
     )
     assert all(output.startswith("Invalid call") for output in said)
+
+
+def test_a_file_is_redacted_once_for_each_of_its_texts(monkeypatch):
+    redacted = []
+    monkeypatch.setattr(copy, "redact", lambda text: redacted.append(text) or text)
+    first = copy.Snapshot(Folder({"a": "one\n", "b": "two\n"}), (), {})
+    second = first.with_texts({"b": "three\n"})
+    shown = [snapshot.redacted_lines(path)[0] for snapshot in (first, second, first) for path in "ab"]
+    assert shown == ["one", "two", "one", "three", "one", "two"]
+    assert redacted == ["one\n", "two\n", "three\n"]

@@ -122,9 +122,9 @@ class Client:
         if isinstance(work, Work):  # Before a copy of it is made.
             limit.check(sum(map(len, work.files.values())), "the work", _SPLIT_IT)
         message = wire.work_message(work)
-        limit.check(message.ByteSize(), "the work", _SPLIT_IT)
+        limit.check(size := message.ByteSize(), "the work", _SPLIT_IT)
         with self._errors():
-            if message.ByteSize() <= _ONE_MESSAGE_BYTES:
+            if size <= _ONE_MESSAGE_BYTES:
                 return self._stub.PutWork(rpc.PutWorkRequest(work=message)).work_id
             check_spare_memory()
             parts = (rpc.UploadWorkRequest(part=part) for part in work_parts(message))
