@@ -138,11 +138,12 @@ class Kernel(Client):
         self.registry = self._server.registry
         super().__init__(self._serve(self._stack, setup))
 
-    def join(self, config_path, environ):
+    def join(self, config_path, environ, is_server=False):
         """A further client, with a configuration of its own. It has a `close` too."""
         stack = AsyncExitStack()
         self._stack.push_async_callback(stack.aclose)
-        client = Client(self._serve(stack, Setup.from_config(load_config(config_path, environ))))
+        setup = Setup.from_config(load_config(config_path, environ), is_server=is_server)
+        client = Client(self._serve(stack, setup))
         stack.callback(client.channel.close)
         client.close = lambda: self.on_loop(stack.aclose())
         return client

@@ -15,8 +15,8 @@ OTHER_KEY = "sk-other-0123456789abcdef"
 def join(tmp_path, endpoint):
     url = endpoint.url
 
-    def join(kernel, key=OTHER_KEY, **config):
-        return kernel.join(write_config(tmp_path, url, **config), {"LLM_API_KEY": key})
+    def join(kernel, key=OTHER_KEY, is_server=False, **config):
+        return kernel.join(write_config(tmp_path, url, **config), {"LLM_API_KEY": key}, is_server)
 
     return join
 
@@ -128,3 +128,13 @@ def test_only_a_person_resumes_a_run_with_another_key(start, join):
     join(kernel).reopen(run.id, revival=True).finish(run_pb2.RUN_STATUS_INTERRUPTED)
     kernel.reopen(run.id).finish(run_pb2.RUN_STATUS_INTERRUPTED)
     assert kernel.reopen(run.id, revival=True).opened.run.revivals == 1
+
+
+def test_a_servers_run_passes_to_another_key_only_once_that_server_has_gone(start, join):
+    kernel = start()
+    server = join(kernel, is_server=True)
+    run = server.create().finish(run_pb2.RUN_STATUS_INTERRUPTED)
+    assert "other keys" in refusal(kernel.reopen, run.id, revival=True).message
+    server.reopen(run.id, revival=True).finish(run_pb2.RUN_STATUS_INTERRUPTED)
+    server.close()
+    assert kernel.reopen(run.id, revival=True).opened.run.revivals == 2

@@ -47,6 +47,7 @@ class Registry:
         self._sessions: dict[str, RunSession] = {}
         # Of the runs that have a session or calls in flight.
         self._accounts: dict[str, Account] = {}
+        self._server: Setup | None = None
         self.dispatcher = Dispatcher(store, self._forget_if_idle)
 
     @classmethod
@@ -61,6 +62,7 @@ class Registry:
         self.dispatcher.router.add(setup)
         # Any other client's cap holds from its first run on, so that one who only looks stops nobody.
         if setup.is_server:
+            self._server = setup
             self._spending.join(setup)
 
     def interrupt(self, setup: Setup) -> None:
@@ -75,6 +77,8 @@ class Registry:
         """Nothing may open a run under it any more."""
         self.interrupt(setup)
         self.dispatcher.remove(setup)
+        if setup is self._server:
+            self._server = None
 
     def live_ids(self) -> frozenset[str]:
         return frozenset(self._accounts)
@@ -104,7 +108,7 @@ class Registry:
             raise not_now("WRONG_STATUS", f"run {run.id} is {status_name(run.status)}")
         setup.check_can_run(run.order)
         setup.check_unchanged(run.settings)
-        if command.revival and self._store.read(runs.last_payer, run.id) not in ("", setup.payer(run.id)):
+        if command.revival and not self._may_revive(setup, run.id):
             raise not_now(
                 "SETTINGS_CHANGED", f"run {run.id} last ran with other keys, so a person must resume it"
             )
@@ -194,6 +198,11 @@ class Registry:
             await session.ended.wait()
         run, owner = self._store.read(runs.get_with_owner, run_id)
         return self.with_live_state(run), owner
+
+    def _may_revive(self, setup: Setup, run_id: str) -> bool:
+        """A run that names no payer is this kernel's server's, or with no such server anyone's."""
+        payer = self._store.read(runs.last_payer, run_id) or (self._server or setup).payer(run_id)
+        return payer == setup.payer(run_id)
 
     def _check_room(self, setup: Setup) -> None:
         most = open_runs_limit(setup.settings.limits.max_open_runs)

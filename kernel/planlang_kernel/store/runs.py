@@ -176,7 +176,7 @@ def announce(db: Connection, run_id: str, once: str = "") -> None:
 
 
 def last_payer(db: Connection, run_id: str) -> str:
-    """As given when the run was last opened. Empty if an earlier release did that."""
+    """As given when the run was last opened. Empty if a server or an earlier release did that."""
     query = "SELECT once FROM events WHERE run = ? AND once GLOB 'opened:*' ORDER BY sequence DESC LIMIT 1"
     rows = db.execute(query, (run_id,)).fetchall()
     return str(rows[0][0]).rpartition(":")[2] if rows else ""
