@@ -2,6 +2,7 @@
 
 import base64
 import contextlib
+import os
 import select
 import socket
 import socketserver
@@ -78,6 +79,11 @@ def test_a_private_authority_is_trusted_only_when_it_is_named(start, secure, tmp
     assert ask(start(url=secure.url, endpoint='ca_file = "ca.pem"'), "a").replies[0].answer.text == "ok"
     environ = {"SSL_CERT_FILE": str(tmp_path / "ca.pem")}
     assert ask(start(url=secure.url, environ=environ), "b").replies[0].answer.text == "ok"
+
+
+def test_a_pipe_in_place_of_certificates_is_not_waited_for(start, secure, tmp_path):
+    os.mkfifo(tmp_path / "pipe")
+    assert "it is not a file" in ask(start(url=secure.url, endpoint='ca_file = "pipe"')).halt.message
 
 
 def test_a_client_trusts_no_authority_that_another_named(secure, tmp_path, monkeypatch):

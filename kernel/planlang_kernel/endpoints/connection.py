@@ -1,6 +1,7 @@
 """HTTP to an endpoint, through any proxy, and what to change when that fails."""
 
 import asyncio
+import errno
 import json
 import os
 import re
@@ -185,6 +186,9 @@ def _trusting(trusted: tuple[tuple[str, str], ...]) -> ssl.SSLContext:
             if name == "SSL_CERT_DIR" or Path(path).is_dir():
                 for folder in filter(None, path.split(os.pathsep)):
                     context.load_verify_locations(capath=folder)
+            elif Path(path).exists() and not Path(path).is_file():
+                # Reading a pipe or a device may never end, and every client's runs would wait for it.
+                raise OSError(errno.EINVAL, "it is not a file")
             else:
                 context.load_verify_locations(cafile=path)
         except OSError as error:
