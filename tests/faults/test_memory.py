@@ -62,12 +62,9 @@ def test_python_gets_an_error_of_ours(tmp_path):
 
 @pytest.mark.parametrize("megabytes", [40, pytest.param(150, marks=pytest.mark.slow)])
 def test_a_command_says_so(setting, megabytes):
-    def limit():
-        resource.setrlimit(resource.RLIMIT_DATA, (megabytes * MB, megabytes * MB))
-
     cli, _, _ = setting
     write_files(cli.folder, LARGE)
-    done = cli.finish(cli.start(*RUN[:-1], preexec_fn=limit))
+    done = cli.finish(cli.start(*RUN[:-1], limit=(resource.RLIMIT_DATA, megabytes * MB)))
     assert done.code != 0 and "ran out of memory" in " ".join(done.err.split())
 
 

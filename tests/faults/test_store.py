@@ -65,7 +65,7 @@ def test_an_emptied_store_stops_the_command_and_keeps_its_log(store, cli, endpoi
     "room", [0, pytest.param(20, marks=pytest.mark.slow)], ids=["none", "too little to register"]
 )
 def test_a_disk_that_is_full_at_the_start_is_named(cli, sockets, room):
-    command = cli.start("runs", preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (room, room)))
+    command = cli.start("runs", limit=(resource.RLIMIT_FSIZE, room))
     stopped = cli.finish(command)
     assert (stopped.code, list(sockets.iterdir())) == (2, [])
     assert "Free some disk space" in stopped.err and "PLANLANG_HOME" not in stopped.err

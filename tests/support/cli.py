@@ -13,6 +13,14 @@ from unittest import mock
 
 from planlang_client.cli import main
 
+# `preexec_fn` would fork this process, and the child aborts now and then if gRPC has threads here.
+_LIMITER = """
+import os, resource, sys
+kind, most, *command = sys.argv[1:]
+resource.setrlimit(int(kind), (int(most), int(most)))
+os.execv(command[0], command)
+"""
+
 
 def write_files(folder, files):
     """Writes `{path: text or bytes}` under `folder`, and returns it."""
@@ -69,11 +77,13 @@ class Cli:
     def __call__(self, *arguments):
         return self.finish(self.start(*arguments))
 
-    def start(self, *arguments, **settings):
+    def start(self, *arguments, limit=None, **settings):
+        """`limit` is a resource and how much of it the command may use."""
+        limiter = [sys.executable, "-c", _LIMITER, *map(str, limit)] if limit else []
         server = ["--server", self.server] if self.server else []
         streams = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
         return subprocess.Popen(
-            [sys.executable, "-P", "-m", "planlang_client", *map(str, arguments), *server],
+            [*limiter, sys.executable, "-P", "-m", "planlang_client", *map(str, arguments), *server],
             cwd=self.folder,
             env=self.env,
             encoding="utf-8",
