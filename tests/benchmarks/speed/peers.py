@@ -47,6 +47,7 @@ def main():
 
     figures = {name: [median(column) for column in zip(*rows, strict=True)] for name, rows in rounds.items()}
     print("Each figure is a median. In brackets is planlang's, divided by it.")
+    print("Start-up weighs more on those that make fewer calls, so compare them from submit to result.")
     print("| | Calls | Calls/s, whole process | Calls/s, submit to result | CPU ms a call | Peak MB |")
     for name, (calls, *theirs) in figures.items():
         cells = (
