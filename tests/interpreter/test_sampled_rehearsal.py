@@ -6,6 +6,7 @@ from importlib import resources
 import pytest
 
 from planlang_client.sdk import Client
+from planlang_interpreter.sandbox.tasks import MAX_OPEN_STEPS
 from tests.interpreter.conftest import Harness
 from tests.support.endpoint import Endpoint
 
@@ -119,6 +120,20 @@ def test_a_dear_phase_that_only_the_full_rehearsal_reaches_is_refused(harness):
         'result = [ask(str(n), "judge") for n in range(40)] if len(set(texts)) > 500 else []'
     )
     assert_refused(harness, gated(harness, plan, budget=30), "max_cost")
+
+
+@pytest.mark.slow
+def test_a_search_that_stops_at_its_first_answer_is_priced_with_all_that_start_before_that(harness):
+    plan = (
+        "found = []\n"
+        "def look(n):\n"
+        '    if not found and agent(f"Is it {n}?", model="judge"):\n'
+        "        found.append(n)\n"
+        "result = parallel([lambda n=n: look(n) for n in range(3000)])"
+    )
+    run = gated(harness, plan, budget=500)
+    assert_refused(harness, run, "max_cost")
+    assert run.quote.estimate.agents == MAX_OPEN_STEPS
 
 
 @pytest.mark.slow

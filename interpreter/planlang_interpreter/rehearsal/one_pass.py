@@ -8,7 +8,7 @@ from typing import Any, NamedTuple
 from planlang_interpreter.execution.execution import Execution, PlanFailed
 from planlang_interpreter.execution.record import Record
 from planlang_interpreter.rehearsal.errors import RehearsalError
-from planlang_interpreter.rehearsal.sample import COPIED, EXTENTS
+from planlang_interpreter.rehearsal.sample import COPIED, EXTENTS, SAMPLING
 from planlang_interpreter.rehearsal.sample.figures import extents
 from planlang_interpreter.rehearsal.scenarios import Scenario, Usual
 from planlang_interpreter.rehearsal.stand_in_runner import StandInRunner
@@ -47,7 +47,11 @@ class SampledPass(Pass):
     def __init__(self, context: RunContext, scenario: Scenario, cap: int) -> None:
         super().__init__(context, scenario, cap)
         self._queries[EXTENTS] = extents
+        self._first_error.listen(SAMPLING, self._sampling)
         self._first_error.listen(COPIED, self._copied)
+
+    def _sampling(self) -> None:
+        self._scenario.is_sample = True
 
     def _copied(self, step: int, times: int) -> None:
         self._scenario.add_copies(step, times)

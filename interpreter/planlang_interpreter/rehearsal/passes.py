@@ -33,7 +33,7 @@ class _Rehearsed(NamedTuple):
     ending: Ending
     """Of the usual pass."""
     problems: list[Diagnostic]
-    may_have_copies: bool
+    has_sample: bool
 
 
 async def rehearse(
@@ -49,7 +49,7 @@ async def rehearse(
         sample = Sampled(context, histories, Lookups(kernel, replicate))
         rehearsed = await _play_all(context, checked, histories, sample)
         sample.scale_up()
-        if not rehearsed.may_have_copies or _settles(sample, rehearsed, cost, leeway):
+        if not rehearsed.has_sample or _settles(sample, rehearsed, cost, leeway):
             return _estimate(context, cost, histories, sample, rehearsed), rehearsed.problems
     usual = Usual(context, histories, Lookups(kernel, replicate))
     rehearsed = await _play_all(context, checked, histories, usual)
@@ -65,7 +65,7 @@ def _settles(sample: Sampled, rehearsed: _Rehearsed, cost: Cost, leeway: Decimal
     # Even a warning may come from the copies alone, and hide an error after it.
     if rehearsed.problems or rehearsed.ending.capped:
         return False
-    if not sample.copies:
+    if not sample.is_sample:
         return True
     is_large = sample.agents.total() > SMALL_JOB
     return is_large and min(ceiling_of(cost.total), sample.most_expected(cost)) <= leeway
@@ -99,10 +99,8 @@ async def _play_all(context: RunContext, checked: Checked, histories: _Histories
     found = [error.diagnostic(checked.tree) for error, _ in endings if error]
     for diagnostic in sorted(found, key=lambda diagnostic: diagnostic.severity):
         by_line.setdefault(diagnostic.line, diagnostic)
-    # A sandbox that is killed at a limit can't report its last copies.
-    cut_off = any(error and error.at_limit for error, _ in endings)
-    copied = any(scenario.copies for scenario in (usual, failing, largest))
-    return _Rehearsed(ending, list(by_line.values()), copied or cut_off)
+    has_sample = any(scenario.is_sample for scenario in (usual, failing, largest))
+    return _Rehearsed(ending, list(by_line.values()), has_sample)
 
 
 def _estimate(

@@ -54,6 +54,8 @@ class Scenario:
     ) -> None:
         self.state = PassState(largest)
         self.agents: Counter[str] = Counter()
+        self.is_sample = False
+        """Even without copies a sample opens fewer steps at once, which matters if thunks share state."""
         self.copies: dict[int, int] = {}
         """If the pass is sampled: how many steps were answered in the sandbox, by the step before them."""
         self._context, self._histories = context, histories

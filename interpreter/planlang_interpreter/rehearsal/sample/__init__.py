@@ -10,5 +10,5 @@ sampled step's outcome, and are counted as costing what their sampled neighbour 
 SMALL_JOB = 1000
 """Up to this many workers, a plan is rehearsed in full."""
 
-# What the sandbox says only when it samples: a note and a query.
-COPIED, EXTENTS = "copied", "extents"
+# What the sandbox says only when it samples: two notes and a query.
+SAMPLING, COPIED, EXTENTS = "sampling", "copied", "extents"

@@ -6,7 +6,7 @@ from collections.abc import Callable
 from decimal import Decimal
 from typing import Any
 
-from planlang_interpreter.rehearsal.sample import COPIED, SMALL_JOB
+from planlang_interpreter.rehearsal.sample import COPIED, SAMPLING, SMALL_JOB
 from planlang_interpreter.rehearsal.sample.likeness import Comparer, Likeness
 from planlang_interpreter.sandbox.messages import NOTE
 from planlang_interpreter.sandbox.pipes import Pipes
@@ -49,7 +49,9 @@ class SamplingScheduler(Scheduler):
         is_large = self.thunks > SMALL_JOB or self.steps > SMALL_JOB
         if not (likeness := is_large and self._comparer.likeness(word, arguments, line, phase)):
             return super().outcome_of(word, arguments, line, phase)
-        self.max_open_steps = _OPEN_STEPS
+        if not self._groups:
+            self.pipes.send(NOTE, SAMPLING, {})
+            self.max_open_steps = _OPEN_STEPS
         group = self._groups.get(likeness) or self._groups.setdefault(likeness, _Group())
         if group.copies < group.gap and group.outcomes:
             group.copies += 1
