@@ -137,6 +137,18 @@ def test_a_search_that_stops_at_its_first_answer_is_priced_with_all_that_start_b
 
 
 @pytest.mark.slow
+def test_long_prompts_for_each_different_answer_count_though_they_share_a_line_with_short_ones(harness):
+    plan = (
+        "def ask(text):\n"
+        '    return agent(text, schema={"type": "string", "maxLength": 40})\n'
+        'names = parallel([lambda n=n: ask(f"Who wrote item {n}?") for n in range(1200)])\n'
+        'result = parallel([lambda x=x: ask("Background. " * 1000 + x) for x in {x for x in names if x}])'
+    )
+    full = harness.client.estimate(harness.order(plan)).quote.estimate
+    assert_refused(harness, gated(harness, plan, budget=full.to_pay * Decimal("0.8")), "max_cost")
+
+
+@pytest.mark.slow
 def test_a_few_huge_items_among_many_small_ones_count(harness):
     plan = (
         "sizes = [900000 if n in (701, 1103) else n + 1 for n in range(1200)]\n"

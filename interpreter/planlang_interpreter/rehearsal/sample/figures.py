@@ -29,6 +29,7 @@ class _Part:
 
     workers: int = 0
     price: Decimal = Decimal(0)
+    dearest: Decimal = Decimal(0)
     may_gather: bool = True
     """Whether they could be the few that are shown all the different answers of the others."""
 
@@ -71,17 +72,19 @@ class Sampled(Usual):
             self.agents[worker.phase] += times
             for charge in charges:
                 super().charge(worker, charge.times(times))
+            price = sum((charge.price for charge in charges), Decimal(0))
             for part in (self._lines[worker.line], self._aliases[worker.model]):
                 part.workers += 1 + times
-                part.price += (1 + times) * sum(charge.price for charge in charges)
+                part.price += (1 + times) * price
+                part.dearest = max(part.dearest, price)
                 part.may_gather &= not times and worker.word not in _READING_FINDINGS
 
     def most_expected(self, cost: Cost) -> Decimal:
         """At full price, since the ledger may lack just the answers that were not looked up.
 
         The sample is trusted only for what a worker costs. How many there are may hang on a rare answer that
-        the sample lacks, so that is taken from the proof. One line may serve cheap and dear models, and one
-        model short and long prompts, so the sum is made both ways.
+        the sample lacks, so that is taken from the proof, and those that it lacks count as its dearest. They
+        may be for another model than the rest of their line, so the sum is made by line and by model.
         """
         scaled_up = sum(self.prices.values(), Decimal(0))
         return max(scaled_up, self._most(self._lines, cost.lines), self._most(self._aliases, cost.models))
@@ -94,7 +97,8 @@ class Sampled(Usual):
             ceiling = ceiling_of(bounds)
             if (part := parts.get(key)) and bounds.agents.max is not None:
                 margin = _MARGIN * thinning if part.may_gather else _MARGIN
-                ceiling = min(ceiling, part.price / part.workers * bounds.agents.max * margin)
+                unseen = max(bounds.agents.max - part.workers, 0)
+                ceiling = min(ceiling, (part.price + unseen * part.dearest) * margin)
             most += ceiling
         return most
 
