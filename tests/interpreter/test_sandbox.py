@@ -1,8 +1,12 @@
+import asyncio
 import contextlib
 import itertools
+import os
+import time
 
 import pytest
 
+from planlang_interpreter.sandbox.process import open_sandbox
 from planlang_interpreter.workers.time_limit import TimeLimit, TooSlow
 
 
@@ -73,6 +77,23 @@ def test_a_schema_cannot_hang_or_break_the_service(harness, schema):
     )
     assert (ended.run.status, ended.value) == ("partial", [None] * 5), ended.run.message
     assert {failure["reason"] for failure in ended.result.failures} == {"invalid_output"}
+
+
+def test_a_sandbox_that_has_ended_is_left_for_asyncio_to_reap(monkeypatch, caplog):
+    waitpid = os.waitpid
+
+    def late_waitpid(pid, options):
+        os.waitid(os.P_PID, pid, os.WEXITED | os.WNOWAIT)
+        time.sleep(0.3)
+        return waitpid(pid, options)
+
+    async def close_once_ended():
+        async with open_sandbox({}, program="no_such_program") as sandbox:
+            os.waitid(os.P_PID, sandbox._process.pid, os.WEXITED | os.WNOWAIT)
+        return sandbox._process.returncode
+
+    monkeypatch.setattr(os, "waitpid", late_waitpid)
+    assert (asyncio.run(close_once_ended()), caplog.messages) == (1, [])
 
 
 def test_a_time_limit_whose_exception_is_lost_strikes_again():

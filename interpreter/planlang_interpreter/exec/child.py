@@ -2,6 +2,7 @@
 
 import asyncio
 import contextlib
+import signal
 import time
 from collections.abc import Awaitable
 from dataclasses import dataclass
@@ -10,6 +11,7 @@ from typing import TypeVar
 
 from planlang_interpreter.exec.confinement import Launch
 from planlang_interpreter.exec.launcher.orders import MEGABYTE, TIMED_OUT
+from planlang_interpreter.signals import send_signal
 
 T = TypeVar("T")
 
@@ -78,8 +80,7 @@ async def _end(starting: "asyncio.Future[asyncio.subprocess.Process]", stop: boo
     process = await starting
     if stop:
         assert process.stdout
-        with contextlib.suppress(ProcessLookupError):
-            process.terminate()
+        send_signal(process, signal.SIGTERM)
         with contextlib.suppress(TimeoutError):
             async with asyncio.timeout(_GRACE_SECONDS):
                 while await process.stdout.read(_KEPT_BYTES):

@@ -9,6 +9,7 @@ from collections.abc import AsyncIterator
 
 from planlang_interpreter.sandbox.confinement import TOTAL_CPU_FACTOR, confine
 from planlang_interpreter.sandbox.messages import LIMIT, MAX_LINE_BYTES, PipeMessage, Start
+from planlang_interpreter.signals import send_signal
 
 PLAN_PROGRAM = "planlang_interpreter.plan_process"
 
@@ -67,8 +68,7 @@ async def open_sandbox(start: Start, program: str = PLAN_PROGRAM) -> AsyncIterat
     try:
         yield Sandbox(process, start)
     finally:
-        with contextlib.suppress(ProcessLookupError):
-            process.kill()
+        send_signal(process, signal.SIGKILL)
         await process.communicate()
 
 
