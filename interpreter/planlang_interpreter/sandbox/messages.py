@@ -25,11 +25,11 @@ ANSWER: Final = "answer"
 STEP: Final = "step"
 QUERY: Final = "query"
 NOTE: Final = "note"
-THUNK_ERROR: Final = "slip"
+THUNK_ERROR: Final = "thunk_error"
 RESULT: Final = "result"
 CRASH: Final = "crash"
 LIMIT: Final = "limit"
-DIVERGED: Final = "astray"
+DIVERGED: Final = "diverged"
 
 MAX_LINE_BYTES = 128 * 1024 * 1024
 
