@@ -124,3 +124,9 @@ def test_the_plan_is_bounded_at_two_readings_whatever_its_size(documents, checks
     checked = check(saved_plan("review"), CheckContext(work=work, work_known=True, args=args))
     workers, once = checked.cost.total.agents, documents * -(-checks // 20)
     assert (workers.min, workers.max, list(checked.diagnostics)) == (once, 2 * once, [])
+
+
+def test_the_quote_says_that_second_opinions_depend_on_the_first(cli):
+    write_files(cli.folder, {"a.txt": "text", "checks.txt": "Is it signed?"})
+    ended = cli("review", "a.txt", "--checklist=checks.txt", "--out=out.csv", "--dry-run")
+    assert "starts 1 to 2 workers, depending on earlier answers" in ended.out
