@@ -35,11 +35,13 @@ _NOUNS = {
     float: "a number",
     Decimal: "a number",
     bool: "True or False",
+    bytes: "bytes",
     os.PathLike: "a path",
     Sequence: "a list",
     Mapping: "a dict",
 }
 _PLURALS = {str: "texts", Mapping: "dicts", Sequence: "lists"}
+_FROM_CALLER = "_from_callers_code"
 
 
 class AtLeast(NamedTuple):
@@ -86,8 +88,13 @@ def explained(function: Callable[P, T]) -> Callable[P, T]:
         try:
             with reporting_lack_of_memory():
                 yield
-        except (TypeError, ValueError, AttributeError, LookupError, ArithmeticError):
+        except (TypeError, ValueError, AttributeError, LookupError, ArithmeticError) as error:
+            if vars(error).pop(_FROM_CALLER, False):
+                raise
             check_call(function, args, kwargs)
+            if isinstance(error, UnicodeEncodeError):
+                text = error.object[max(error.start - 30, 0) : error.start + 1]
+                raise _wrong(function, f"{text!r} is not valid Unicode") from None
             raise
 
     def each(items: Iterator[Any], args: Sequence[Any], kwargs: Mapping[str, Any]) -> Iterator[Any]:
@@ -102,6 +109,16 @@ def explained(function: Callable[P, T]) -> Callable[P, T]:
         return each(given, args, kwargs) if inspect.isgenerator(given) else given
 
     return call
+
+
+@contextlib.contextmanager
+def callers_code() -> Iterator[None]:
+    """Around a call of a function that was an argument. `explained` leaves what that raises as it is."""
+    try:
+        yield
+    except Exception as error:
+        vars(error)[_FROM_CALLER] = True
+        raise
 
 
 def choices(hint: Any) -> tuple[Any, ...]:
@@ -133,6 +150,8 @@ def _fits(value: Any, hint: Any) -> bool:
         return _fits(value, parts[0]) and value >= parts[1].least
     if kind is Any:
         return True
+    if kind is Decimal:  # An amount is sent as its text, so any number serves.
+        return isinstance(value, Decimal | int | float) and not isinstance(value, bool)
     if not isinstance(value, kind):
         return False
     if kind is int:

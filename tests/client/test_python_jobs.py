@@ -194,6 +194,7 @@ LABELLED = {"table": "t.csv", "text": "text", "labels": ["a", "b"]}
         ("classify", LABELLED | {"table": io.StringIO()}, "not a StringIO"),
         ("classify", LABELLED | {"table": []}, "needs columns"),
         ("classify", LABELLED | {"table": sdk.Table(["text"], [["a", "b"]])}, "row 1 does not have one cell"),
+        ("classify", LABELLED | {"table": sdk.Table(["text", "a", "a"], [[*"xyz"]])}, "both named 'a'"),
         ("classify", LABELLED | {"table": "none.csv"}, "none.csv does not exist"),
         ("classify", LABELLED | {"text": []}, "`text` names no column"),
         ("classify", LABELLED | {"text": "--gold"}, "no column '--gold'"),
@@ -210,6 +211,7 @@ LABELLED = {"table": "t.csv", "text": "text", "labels": ["a", "b"]}
         ("classify", LABELLED | {"plan": "result = 1\n"}, "the path of a file, not its text"),
         ("classify", LABELLED | {"budget": "5 USD"}, "`budget` must be a number, not '5 USD'"),
         ("classify", LABELLED | {"budget": float("nan")}, "`budget` must be a number from 0"),
+        ("classify", LABELLED | {"budget": 10**13}, "`budget` must be a number from 0"),
         ("classify", LABELLED | {"allow": -1}, "`allow` must be a number from 0"),
         ("classify", LABELLED | {"approve": "no"}, "`approve` must be True or False"),
         ("classify", LABELLED | {"config": "empty.toml"}, "LLM_BASE_URL"),
@@ -244,6 +246,9 @@ def test_a_wrong_argument_is_named_before_any_service_starts(tmp_path, monkeypat
         (lambda client: client.put_work(sdk.Work({"a": 1})), "`work.files` must be a dict of texts"),
         (lambda client: client.describe("folder"), "'files' or 'table'"),
         (lambda client: client.resume("x", alow=1), "Did you mean `allow`"),
+        (lambda client: client.import_ledger("text"), "`recording` must be bytes, not 'text'"),
+        (lambda client: client.put_work(sdk.Work({"a": "caf\udce9"})), r"'caf\\udce9' is not valid Unicode"),
+        (lambda client: client.submit(sdk.Order(budget=0.5, replicate="1")), "`order.replicate`"),
         (lambda client: sdk.Client(config=7), r"Client\(\): `config` must be a path"),
         (lambda client: sdk.read_table(None), "`path` must be a path"),
         (lambda client: run_plan("result = 1", work=7), "`work` must be"),
@@ -252,6 +257,12 @@ def test_a_wrong_argument_is_named_before_any_service_starts(tmp_path, monkeypat
 def test_a_wrong_argument_of_any_other_function_is_an_input_error_too(client, call, said):
     with pytest.raises(sdk.InputError, match=said):
         call(client)
+
+
+@pytest.mark.parametrize("options", [{"budget": 1.5}, {"work": {1: {"text": "a"}}.values()}])
+def test_a_scripts_own_error_is_not_blamed_on_an_argument_that_works(options):
+    with pytest.raises(KeyError, match="Hello"):
+        run_plan('result = agent("Hello")', lambda question: {}[question.prompt], **options)
 
 
 def test_a_plan_is_tested_inside_an_event_loop():

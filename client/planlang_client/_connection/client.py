@@ -333,6 +333,8 @@ class Client:
     @explained
     def import_ledger(self, recording: bytes) -> types.Imported:
         """Adds a recording's answers to the ledger: all of them, or none if it is damaged."""
+        if not isinstance(recording, bytes):  # Below, gRPC would hide the cause.
+            raise TypeError("a recording is bytes")
         starts = range(0, len(recording), _ONE_MESSAGE_BYTES)
         parts = (rpc.ImportLedgerRequest(chunk=recording[at : at + _ONE_MESSAGE_BYTES]) for at in starts)
         with self._errors():

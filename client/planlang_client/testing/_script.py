@@ -7,6 +7,7 @@ from typing import Any
 
 from planlang_client._connection import wire
 from planlang_client._connection.types import Message, ToolCall
+from planlang_client.signatures import callers_code
 from planlang_interpreter.scripted.models import Asked, Said
 from planlang_proto.v1 import run_pb2
 
@@ -63,13 +64,18 @@ class Script:
 
     def _answer_to(self, question: Question) -> Any:
         if callable(self._answers):
-            return self._answers(question)
+            return _called(self._answers, question)
         for text, answer in self._answers.items():
             if text in question.prompt:
-                return answer(question) if callable(answer) else answer
+                return _called(answer, question) if callable(answer) else answer
         raise AssertionError(
             f"no answer is scripted for {_who(question)}:\n{question.prompt[:_PROMPT_SHOWN]}"
         )
+
+
+def _called(answer: Callable[[Question], Any], question: Question) -> Any:
+    with callers_code():
+        return answer(question)
 
 
 def _question(asked: Asked) -> Question:

@@ -1,5 +1,6 @@
 """Giving every row of a table a label."""
 
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
@@ -105,6 +106,8 @@ def _read(table: Path | Table, sheet: str | None) -> tuple[str, Grid]:
         return path_name(table), read_grid(table, sheet)
     if sheet:
         raise InputError("BAD_USAGE", "--sheet is for an .xlsx file")
+    if twice := [column for column, times in Counter(table.columns).items() if times > 1]:
+        raise InputError("BAD_TABLE", f"two columns are both named {twice[0][:60]!r}. Rename one")
     for number, row in enumerate(table.rows, 1):
         if len(row) != len(table.columns):
             raise InputError("BAD_TABLE", f"row {number} does not have one cell for each column")
