@@ -11,6 +11,7 @@ from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
 from decimal import Decimal
 from pathlib import Path
+from random import Random
 from statistics import median
 
 from planlang_client.sdk import Client, Order, Work
@@ -111,6 +112,13 @@ def _report_at_once(count):
             )
 
 
+def fill_the_page_cache(client):
+    """SQLite's cache grows with the store, up to 32 MB. Until it is full, that would look like a leak."""
+    random = Random(0)
+    for _ in range(800):
+        client.put_work(Work({"filler.txt": random.randbytes(50_000).hex()}))
+
+
 def in_a_row(client, processes, numbers):
     """Runs them one by one. Gives each service's memory in MB and its open files afterwards."""
     for number in numbers:
@@ -121,6 +129,7 @@ def in_a_row(client, processes, numbers):
 def _report_in_a_row(count):
     step = max(count // 10, 1)
     with served() as (client, processes, _):
+        fill_the_page_cache(client)
         for start in range(0, count, step):
             uses = in_a_row(client, processes, range(start, start + step))
             said = "; ".join(f"{role} {mb:.1f} MB, {files} files" for role, (mb, files) in uses.items())

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.benchmarks.load import RUNAWAYS, answer, at_once, in_a_row, served
+from tests.benchmarks.load import RUNAWAYS, answer, at_once, fill_the_page_cache, in_a_row, served
 
 # The pool of connections to the endpoint may grow a little.
 MOST_NEW_MB, MOST_NEW_FILES = 4, 16
@@ -24,6 +24,7 @@ def test_50_runs_at_once_all_end_and_500_in_a_row_leave_nothing_behind():
         assert right == dict.fromkeys([*ordinary, *RUNAWAYS], True)
         processes.wait_until_gone("sandbox")
 
+        fill_the_page_cache(client)
         before = in_a_row(client, processes, range(50, 150))
         after = in_a_row(client, processes, range(150, 550))
     print(f"MB and open files after 100 runs: {before}; after 500: {after}")
