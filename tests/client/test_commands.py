@@ -217,3 +217,13 @@ def test_the_ledger_is_exported_whole_or_not_at_all(cli, address, model, fan_out
     assert cli("ledger", "import", "out.jsonl", "--json").record == {"added": 0, "already_held": 2}
     assert cli("ledger", "prune", "--older-than", 0, "--dry-run", "--json").record["runs"] >= 1
     assert "test-model" in cli("ledger", "stats").out
+
+
+def test_run_warns_of_an_argument_that_its_plan_would_ignore_or_misread(cli):
+    write_files(cli.folder, {"p.plan": 'result = args.get("most", 1)'})
+    typo, text = cli("run", "p.plan", "--arg=mots=2"), cli("run", "p.plan", "--arg=most=many")
+    assert (typo.code, typo.out) == (
+        0,
+        "1\n",
+    ) and "warning: the plan has no parameter named 'mots'" in typo.err
+    assert "warning: --arg most must be a whole number" in text.err
