@@ -181,7 +181,9 @@ def _noun(hint: Any) -> str:
 
 def _shown(value: Any) -> str:
     plain = type(value).__module__ in ("builtins", "decimal", "pathlib")
-    return reprlib.repr(value) if plain else f"a {type(value).__name__}"
+    name = type(value).__name__
+    advice = '. Pass its rows, as from `frame.to_dict("records")`' * (name == "DataFrame")
+    return reprlib.repr(value) if plain else f"a {name}{advice}"
 
 
 def _wrong(function: Callable[..., Any], problem: str) -> InputError:

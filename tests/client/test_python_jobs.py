@@ -7,6 +7,7 @@ import json
 import os
 import pickle
 import pty
+import re
 import signal
 import subprocess
 import sys
@@ -80,6 +81,30 @@ def test_a_programs_own_rows_keep_their_values_and_only_the_text_is_sent(client,
     assert sdk.read_table("o.jsonl").rows[0][2] == "2026-01-02"
 
 
+def test_a_value_that_a_data_frame_calls_missing_is_not_sent(client, model, rows):
+    class NotAvailable:
+        def __ne__(self, other):
+            return self
+
+        def __bool__(self):
+            raise TypeError("boolean value of NA is ambiguous")
+
+    missing = [{"text": NotAvailable()}, {"text": Decimal("NaN")}]
+    done = sdk.classify([*rows, *missing], text="text", labels="a,b", budget=9, client=client)
+    assert done.statuses == {"ok": 4, "empty": 2} and len(simulated.items_shown(model.requests[0])) == 4
+
+
+def test_a_closed_client_says_so(address, rows):
+    with sdk.Client(address) as client:
+        pass
+    for call in (
+        lambda: client.wait("x"),
+        lambda: sdk.classify(rows, text="text", labels="a,b", client=client),
+    ):
+        with pytest.raises(sdk.StateError, match="closed"):
+            call()
+
+
 def test_a_row_without_an_answer_is_marked_and_warned_of(client, rows):
     with pytest.warns(sdk.IncompleteWarning, match="1 unread input") as caught:
         done = sdk.classify([*rows, {"text": "?"}], text="text", labels="a,b", budget=9, client=client)
@@ -104,6 +129,7 @@ def test_a_job_spends_only_what_was_approved_and_says_how_to_go_on(client, model
 
     paused = stopped(budget=2, allow=0.4)
     assert (paused.reason, paused.run.usage.spent, len(model.requests)) == ("PAUSED", Decimal("0.4"), 2)
+    assert "a higher `allow`" in str(paused)
     assert label(budget=2, approve=True).complete and len(model.requests) == 4
 
 
@@ -113,7 +139,14 @@ def test_a_plan_with_a_mistake_is_shown_with_its_line(client, rows):
         sdk.classify(rows, text="text", labels=["a", "b"], plan="my.plan", client=client)
 
 
-def test_an_interrupt_cancels_the_run(client, model, rows):
+@pytest.mark.parametrize("in_a_loop", [False, True])
+def test_an_interrupt_cancels_the_run(client, model, rows, in_a_loop):
+    def label():
+        sdk.classify(rows, text="text", labels=["a", "b"], budget=9, client=client)
+
+    async def cell():
+        label()
+
     release = threading.Event()
 
     def answer(request):
@@ -125,7 +158,7 @@ def test_an_interrupt_cancels_the_run(client, model, rows):
     before = signal.signal(signal.SIGINT, signal.default_int_handler)
     try:
         with pytest.raises(KeyboardInterrupt):
-            sdk.classify(rows, text="text", labels=["a", "b"], budget=9, client=client)
+            asyncio.run(cell()) if in_a_loop else label()
     finally:
         release.set()
         signal.signal(signal.SIGINT, before)
@@ -250,6 +283,8 @@ def test_a_wrong_argument_is_named_before_any_service_starts(tmp_path, monkeypat
         (lambda client: client.put_work(sdk.Work({"a": "caf\udce9"})), r"'caf\\udce9' is not valid Unicode"),
         (lambda client: client.submit(sdk.Order(budget=0.5, replicate="1")), "`order.replicate`"),
         (lambda client: sdk.Client(config=7), r"Client\(\): `config` must be a path"),
+        (lambda client: sdk.Client("other.toml"), "as `config=`"),
+        (lambda client: run_plan("each.plan"), "give Path"),
         (lambda client: sdk.read_table(None), "`path` must be a path"),
         (lambda client: run_plan("result = 1", work=7), "`work` must be"),
     ],
@@ -284,20 +319,25 @@ def test_a_notebook_gets_one_bar_that_is_redrawn(client, rows, monkeypatch):
     assert "\x1b" not in stream.getvalue() and any("for 4 workers" in line for line in seen)
 
 
-def test_a_terminal_gets_a_bar_for_each_phase(address, model, rows):
+def test_a_terminal_gets_the_bars_of_all_jobs_together(address, model, rows):
     release = threading.Event()
     model.answer = lambda request: release.wait(30) and by_first_letter(request)
     program = f"""
+from concurrent.futures import ThreadPoolExecutor
 from planlang_client import sdk
-sdk.classify({rows}, text="text", labels=["a", "b"], budget=9, client=sdk.Client({address!r}))
+client = sdk.Client({address!r})
+def label(row):
+    sdk.classify([row], text="text", labels=["a", "b"], budget=9, client=client)
+list(ThreadPoolExecutor().map(label, {rows[:2]}))
 """
     screen, terminal = pty.openpty()
     with subprocess.Popen([sys.executable, "-c", program], stderr=terminal, env={"TERM": "xterm"}) as process:
         os.close(terminal)
         try:
             seen = b""
-            for wanted in (b"0 of 1", b"completed"):
-                while wanted not in seen:
+            # Two bars with no move of the cursor between them are on the screen at once.
+            for wanted in (rb"0 of 1[^\x1b]*(?:\x1b\[[\d;]*m[^\x1b]*)*0 of 1", rb"(?s)completed.*completed"):
+                while not re.search(wanted, seen):
                     seen += os.read(screen, 65536)
                 release.set()
             assert process.wait(30) == 0 and "╌╌╌".encode() in seen

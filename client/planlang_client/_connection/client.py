@@ -13,7 +13,7 @@ import grpc
 
 from planlang_client._connection import services, types, wire
 from planlang_client._connection.failures import error_of
-from planlang_client.errors import InputError, UnavailableError
+from planlang_client.errors import InputError, StateError, UnavailableError
 from planlang_client.files.folder import Work
 from planlang_client.files.table import Table
 from planlang_client.files.upload_limit import UploadLimit
@@ -69,6 +69,8 @@ class Client:
         self._private: services.Service | None = None
         tls = None
         if address is not None:
+            if isinstance(address, str) and address.endswith(".toml"):
+                raise InputError("BAD_ARGUMENT", "Client(): a configuration is given as `config=`")
             try:
                 tls = tls_for(address, Path(ca_file) if ca_file else None)
                 if token is None:
@@ -92,7 +94,7 @@ class Client:
             else grpc.insecure_channel(address, CHANNEL_OPTIONS)
         )
         self._stub = with_token(InterpreterStub(self._resources.enter_context(channel)), token)
-        self._patience = _RECONNECT_SECONDS
+        self._patience, self._closed = _RECONNECT_SECONDS, False
 
     def __enter__(self) -> Self:
         return self
@@ -101,6 +103,7 @@ class Client:
         self.close()
 
     def close(self) -> None:
+        self._closed = True
         self._resources.close()
 
     @explained
@@ -235,9 +238,10 @@ class Client:
         """
         lost_at = None
         while True:
-            stream = self._stub.Watch(
-                rpc.WatchRequest(run_id=run_id, after_sequence=after, past_only=past_only)
-            )
+            with self._errors():
+                stream = self._stub.Watch(
+                    rpc.WatchRequest(run_id=run_id, after_sequence=after, past_only=past_only)
+                )
             opened_at = time.monotonic()
             try:
                 with self._errors():
@@ -364,6 +368,8 @@ class Client:
 
     @contextlib.contextmanager
     def _errors(self) -> Iterator[None]:
+        if self._closed:
+            raise StateError("CLIENT_CLOSED", "this client is closed: use it inside its `with` block")
         try:
             yield
             self._reached = True

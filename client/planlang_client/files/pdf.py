@@ -38,7 +38,7 @@ def read_pages(data: bytes) -> list[Page]:
     try:
         from pypdf import PdfReader
     except ImportError:
-        advice = "in a clone of planlang, `uv tool install '.[pdf]'`"
+        advice = "install planlang again as you did before, with `[pdf]` after its name or path"
         raise InputError("MISSING_EXTRA", f"reading PDF needs the extra `pdf`: {advice}") from None
     with _complaints() as complaints:
         try:

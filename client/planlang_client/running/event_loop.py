@@ -1,4 +1,4 @@
-"""Running a coroutine from code that may itself be inside an event loop, as a notebook's is."""
+"""Blocking functions that may be called from inside an event loop, as a notebook's is."""
 
 import asyncio
 import contextvars
@@ -9,14 +9,16 @@ from typing import Any, TypeVar
 T = TypeVar("T")
 
 
-def run_to_end(coroutine: Coroutine[Any, Any, T]) -> T:
+def loop_is_running() -> bool:
     try:
         asyncio.get_running_loop()
     except RuntimeError:
-        pass
-    else:
-        return _in_another_thread(coroutine)
-    return asyncio.run(coroutine)
+        return False
+    return True
+
+
+def run_to_end(coroutine: Coroutine[Any, Any, T]) -> T:
+    return _in_another_thread(coroutine) if loop_is_running() else asyncio.run(coroutine)
 
 
 def _in_another_thread(coroutine: Coroutine[Any, Any, T]) -> T:

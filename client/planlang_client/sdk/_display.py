@@ -2,10 +2,11 @@
 
 import contextlib
 import sys
+import threading
 import time
 from collections.abc import Callable, Iterable, Iterator
 
-from rich.console import Console
+from rich.console import Console, Group
 from rich.live import Live
 from rich.text import Text
 
@@ -13,6 +14,43 @@ from planlang_client._connection.types import Event
 from planlang_client.reports.progress import Progress
 
 _SECONDS_BETWEEN_BARS = 0.2
+
+
+class _Bars:
+    """The bars of every job that is running in this process. Only one `Live` can have the screen."""
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._running: list[Progress] = []
+        self._live: Live | None = None
+
+    def print(self, line: Text, console: Console) -> None:
+        with self._lock:
+            (self._live.console if self._live else console).print(line, soft_wrap=True)
+
+    @contextlib.contextmanager
+    def showing(self, progress: Progress, console: Console) -> Iterator[None]:
+        with self._lock:
+            self._running.append(progress)
+            live = self._live = self._live or Live(
+                console=console,
+                get_renderable=lambda: Group(*(shown.view() for shown in list(self._running))),
+                transient=True,
+                redirect_stdout=False,
+                redirect_stderr=False,
+            )
+            live.start()
+        try:
+            yield
+        finally:
+            with self._lock:
+                self._running.remove(progress)
+                if not self._running:
+                    live.stop()
+                    self._live = None
+
+
+_BARS = _Bars()
 
 
 class Display:
@@ -30,7 +68,7 @@ class Display:
     def tell(self, lines: Iterable[Text]) -> None:
         for line in lines if self._shown else ():
             if self._terminal:
-                self._console.print(line, soft_wrap=True)
+                _BARS.print(line, self._console)
             else:
                 self._draw("")
                 print(line.plain, file=self._file, flush=True)
@@ -48,13 +86,7 @@ class Display:
         if not self._shown:
             yield lambda _: None
         elif self._terminal:
-            with Live(
-                console=self._console,
-                get_renderable=progress.view,
-                transient=True,
-                redirect_stdout=False,
-                redirect_stderr=False,
-            ):
+            with _BARS.showing(progress, self._console):
                 yield show
         else:
             yield show

@@ -1,6 +1,8 @@
 """Runs a job for a program: nobody is asked, and a run that doesn't reach its end is an error."""
 
 import contextlib
+import signal
+import threading
 import warnings
 from collections.abc import Iterator
 from decimal import Decimal
@@ -18,6 +20,7 @@ from planlang_client.reports.progress import Progress
 from planlang_client.reports.runs import ENDED, status_lines
 from planlang_client.reports.wording import money
 from planlang_client.running import submitting
+from planlang_client.running.event_loop import loop_is_running
 from planlang_client.running.job import Job, T
 from planlang_client.sdk._arguments import PathLike
 from planlang_client.sdk._display import Display
@@ -65,7 +68,7 @@ def run_job(job: Job[T], options: RunOptions) -> T:
     display.tell(job.notices)
     if job.without_a_run:
         return cast(T, _nothing_to_ask(job)) if dry_run else job.without_a_run(True)
-    with _connected(options) as client:
+    with _interruptible(), _connected(options) as client:
         repeat, replay = options.get("replicate", 0), options.get("replay", False)
         order = submitting.upload(client, job, display.tell, budget=budget, replicate=repeat, replay=replay)
         if dry_run:
@@ -102,6 +105,22 @@ def upload_limit(options: RunOptions) -> UploadLimit:
         return services.read_config(Path(config) if config else None).max_upload_mb
 
     return UploadLimit(ask)
+
+
+@contextlib.contextmanager
+def _interruptible() -> Iterator[None]:
+    """An event loop's handler leaves Ctrl-C to the loop, which can't act while a job blocks it."""
+    handler = signal.getsignal(signal.SIGINT)
+    if not (
+        callable(handler) and threading.current_thread() is threading.main_thread() and loop_is_running()
+    ):
+        yield
+        return
+    signal.signal(signal.SIGINT, signal.default_int_handler)
+    try:
+        yield
+    finally:
+        signal.signal(signal.SIGINT, handler)
 
 
 @contextlib.contextmanager
@@ -147,6 +166,12 @@ def _why_unfinished(run: Run, plan_name: str) -> str:
     elif run.quote and errors:
         said += diagnostic_lines(plan_name, run.quote.plan, errors)
     elif run.status != "refused" and run.usage.calls:
-        more = " with a higher `budget` and approve=True" if run.stop_reason == "max_cost" else ""
+        more = _more_money(run) if run.stop_reason == "max_cost" else ""
         said.append(f"Its answers are stored. Call the job again{more}, and only the rest is paid for.")
     return "\n".join(said)
+
+
+def _more_money(run: Run) -> str:
+    if run.allowance >= run.budget:
+        return " with a higher `budget`"
+    return " with a higher `allow`, or none and approve=True" if run.approved else " with approve=True"

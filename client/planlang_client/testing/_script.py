@@ -50,7 +50,7 @@ class Script:
         question = _question(asked)
         self.questions.append(question)
         answer = self._answer_to(question)
-        if isinstance(answer, Failure):
+        if isinstance(answer, Failure) or answer is Failure:
             return Said(failure=answer.message or Failure.message)
         if isinstance(answer, ToolCall):
             return Said(tool_call=run_pb2.ToolCall(id=f"call_{asked.turn}", **vars(answer)))
@@ -67,7 +67,7 @@ class Script:
             return _called(self._answers, question)
         for text, answer in self._answers.items():
             if text in question.prompt:
-                return _called(answer, question) if callable(answer) else answer
+                return _called(answer, question) if callable(answer) and answer is not Failure else answer
         raise AssertionError(
             f"no answer is scripted for {_who(question)}:\n{question.prompt[:_PROMPT_SHOWN]}"
         )

@@ -1,6 +1,7 @@
 """Running one plan for a test."""
 
 import os
+import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
@@ -16,8 +17,8 @@ from planlang_client.files.table import Table, table_of
 from planlang_client.files.text import read_text
 from planlang_client.files.work import read_work
 from planlang_client.reports.diagnostics import diagnostic_lines
+from planlang_client.running.event_loop import run_to_end
 from planlang_client.signatures import explained
-from planlang_client.testing._loop import run_to_end
 from planlang_client.testing._script import Answers, Question, Script
 from planlang_interpreter.scripted.play import play
 from planlang_proto.errors import ServiceError
@@ -69,6 +70,10 @@ def run_plan(
     `answers` is a function of a `Question`, or a dict from a piece of a prompt to its answer.
     """
     __tracebackhide__ = True  # pytest then shows the test's line, not ours.
+    if isinstance(plan, str) and re.fullmatch(r"[^\s=]+\.plan", plan):
+        raise InputError(
+            "BAD_ARGUMENT", f"run_plan(): a string is a plan's text. For a file, give Path({plan!r})"
+        )
     name, source = ("plan", plan) if isinstance(plan, str) else (os.fspath(plan), read_text(Path(plan)))
     order = Order(
         plan=source,

@@ -4,7 +4,6 @@ from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from itertools import count
-from math import isnan
 from pathlib import Path
 from typing import Any
 
@@ -111,11 +110,18 @@ def _read(table: Path | Table, sheet: str | None) -> tuple[str, Grid]:
     for number, row in enumerate(table.rows, 1):
         if len(row) != len(table.columns):
             raise InputError("BAD_TABLE", f"row {number} does not have one cell for each column")
-    # A data frame gives NaN for a cell that is missing.
-    cells = [
-        [None if isinstance(cell, float) and isnan(cell) else cell for cell in row] for row in table.rows
-    ]
+    cells = [[None if _is_missing(cell) else cell for cell in row] for row in table.rows]
     return "rows", Grid(list(table.columns), cells, dict(table.skipped))
+
+
+def _is_missing(cell: Any) -> bool:
+    """A data frame's NaN and NaT differ from themselves, and its NA can't even say whether it does."""
+    try:
+        return bool(cell != cell)
+    except TypeError:
+        return True
+    except ValueError:  # An array.
+        return False
 
 
 def _save_labels(out: Path, labels: dict[str, str]) -> Path:
