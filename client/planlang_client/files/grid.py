@@ -45,7 +45,10 @@ def _json(value: Any) -> str:
     """A program's own rows may also hold dates, decimals and the like."""
     if not isinstance(value, bool | int | float | list | tuple | dict):
         return str(value)
-    return json.dumps(value, ensure_ascii=False, default=str)
+    try:
+        return json.dumps(value, ensure_ascii=False, default=str)
+    except TypeError:  # A key that JSON can't have.
+        return str(value)
 
 
 class BadLine(Exception):

@@ -3,6 +3,7 @@
 import csv
 import io
 import json
+import math
 import re
 from collections.abc import Iterable, Sequence
 from pathlib import Path
@@ -20,6 +21,7 @@ _FORMULA = re.compile(r"[\s\x00-\x1f\ufeff]*[-=+@\uff0d\uff1d\uff0b\uff20]")
 _NUMBER = re.compile(r"[-+]?[0-9]+(\.[0-9]+)?")
 # A spreadsheet that expects another separator starts a new cell in the middle of ours.
 _INNER_FORMULA = re.compile(r'(?<=[,;\t\r\n])(?=[ "]*(?:=|[-+@][^\s\d]|[-+@][\d.]+[-+*/&|]))')
+_strict_json = json.JSONEncoder(ensure_ascii=False, allow_nan=False, default=str).encode
 
 
 def check_table_path(path: Path) -> None:
@@ -56,13 +58,26 @@ def _paired(kept: Sequence[Any], rows: Rows) -> Iterable[tuple[Any, Sequence[Any
 
 def _write_json_lines(file: BinaryIO, own: Grid, columns: Sequence[str], rows: Rows) -> None:
     def line(names: Sequence[str], row: Sequence[Any]) -> str:
-        return json.dumps(dict(zip(names, row, strict=True)), ensure_ascii=False, default=str)
+        record = dict(zip(names, row, strict=True))
+        try:
+            return _strict_json(record)
+        except (TypeError, ValueError):
+            return _strict_json({name: _value_or_text(cell) for name, cell in record.items()})
 
     # The user's own lines keep their numbers as typed, and lack the keys that they lacked.
     for kept, row in _paired(own.lines or [line(own.columns, row) for row in own.rows], rows):
         start = kept[1:-1].strip() if kept else ""
         text = "{" + start + ", " * bool(start) + line(columns, row)[1:] + "\n"
         file.write(text.encode(errors="backslashreplace"))
+
+
+def _value_or_text(cell: Any) -> Any:
+    """A program's own rows may hold what JSON has no value for, such as infinity."""
+    try:
+        _strict_json(cell)
+    except (TypeError, ValueError):
+        return cell_text(cell)
+    return cell
 
 
 def _write_delimited(file: BinaryIO, own: Grid, columns: Sequence[str], rows: Rows, separator: str) -> None:
@@ -87,6 +102,6 @@ def _as_text(grid: Grid) -> list[list[str]]:
 
 def _guarded(cell: Any) -> str:
     text = cell_text(cell)
-    if isinstance(cell, int | float) or _NUMBER.fullmatch(text):
+    if isinstance(cell, int) or (isinstance(cell, float) and math.isfinite(cell)) or _NUMBER.fullmatch(text):
         return text
     return "'" * bool(_FORMULA.match(text)) + _INNER_FORMULA.sub("'", text)

@@ -1,5 +1,6 @@
 """An xlsx file of one sheet. Every text is stored as text, so none is a formula."""
 
+import math
 import re
 from collections.abc import Iterable, Sequence
 from itertools import chain
@@ -38,7 +39,7 @@ def _cell(sheet: Any, value: Any, row: int) -> Any:
         return typed
     if (
         value is None
-        or isinstance(value, float)
+        or (isinstance(value, float) and math.isfinite(value))
         or (isinstance(value, int) and abs(value) < 10**_MOST_DIGITS)
     ):
         return value
