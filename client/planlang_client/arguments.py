@@ -1,7 +1,11 @@
-"""The values of `--arg NAME=VALUE`. Every command loads this, so it imports nothing slow."""
+"""Paths and `--arg NAME=VALUE`, as they are given. Every command loads this, so it imports nothing slow."""
 
 import json
+import os
+from pathlib import Path
 from typing import Any, NamedTuple
+
+from planlang_client.errors import InputError
 
 
 class Unparsed(NamedTuple):
@@ -17,3 +21,13 @@ def json_or_text(text: str) -> Any:
     except (ValueError, RecursionError):
         return text
     return value
+
+
+def given_path(given: str | os.PathLike[str]) -> Path:
+    """No shell has expanded the `~` of a program's path, or of `--out=~/a`. A folder named `~` wins."""
+    path = Path(given)
+    if "\0" in str(path):
+        raise InputError("BAD_ARGUMENT", f"the path {str(path)[:80]!r} has a NUL character")
+    if path.parts[:1] == ("~",) and not os.path.lexists("~"):
+        return Path(os.path.expanduser(path))  # noqa: PTH111 (`Path` raises for a user without a home)
+    return path

@@ -7,7 +7,7 @@ import functools
 import inspect
 import os
 import reprlib
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from decimal import Decimal
 from types import NoneType, UnionType
 from typing import (
@@ -158,8 +158,10 @@ def _fits(value: Any, hint: Any) -> bool:
         return not isinstance(value, bool) and abs(value) <= LARGEST_COUNT
     if kind is Mapping:
         return all(_fits(key, parts[0]) and _fits(item, parts[1]) for key, item in value.items())
-    if kind is Sequence:
+    if kind in (Sequence, Iterable):
         return not isinstance(value, str | bytes) and all(_fits(item, parts[0]) for item in value)
+    if kind is tuple and parts and ... not in parts:
+        return len(value) == len(parts) and all(map(_fits, value, parts))
     return True
 
 
@@ -171,6 +173,10 @@ def _noun(hint: Any) -> str:
         return f"a whole number from {parts[1].least} to {LARGEST_COUNT:,}"
     if kind is Sequence and (items := _PLURALS.get(get_origin(parts[0]) or parts[0])):
         return f"a list of {items}"
+    if kind is Iterable:
+        return f"a list, with each item {_noun(parts[0])}"
+    if kind is tuple and parts and ... not in parts:
+        return f"({', '.join(map(_noun, parts))})"
     if kind is Mapping:
         return "a dict of texts" if parts[1] is str else "a dict with text for keys"
     if kind is Callable:

@@ -94,6 +94,27 @@ def test_a_value_that_a_data_frame_calls_missing_is_not_sent(client, model, rows
     assert done.statuses == {"ok": 4, "empty": 2} and len(simulated.items_shown(model.requests[0])) == 4
 
 
+@pytest.mark.parametrize("suffix", ["jsonl", "xlsx", "csv"])
+def test_a_value_that_json_lacks_is_written_as_text(client, rows, suffix):
+    given = [{**rows[0], "odd": float("inf")}, {**rows[1], "odd": {(1, 2): 3}}]
+    sdk.classify(given, text="text", labels="a,b", out=f"o.{suffix}", budget=9, client=client)
+    assert [row[2] for row in sdk.read_table(f"o.{suffix}").rows] == ["Infinity", "{(1, 2): 3}"]
+
+
+def test_a_tilde_is_the_home_folder_unless_a_folder_has_that_name(tmp_path, endpoint, monkeypatch):
+    endpoint.answer = by_first_letter
+    files = {"me/t.csv": "text\napple\n", "me/c.toml": priced_config(endpoint.url), "here/keep": ""}
+    monkeypatch.chdir(write_files(tmp_path, files) / "here")
+    monkeypatch.setenv("HOME", str(tmp_path / "me"))
+    places = {"out": "~/o.csv", "config": "~/c.toml", "home": "~/home"}
+    sdk.classify("~/t.csv", text="text", labels="a,b", budget=5, approve=True, **places)
+    assert sdk.read_table("~/o.csv").rows == [["apple", "a", "ok"]]
+    assert (tmp_path / "me/home").is_dir() and list(Path().iterdir()) == [Path("keep")]
+
+    write_files(Path(), {"~/t.csv": "text\nbean\n"})
+    assert sdk.read_table("~/t.csv").rows == [["bean"]]
+
+
 def test_a_closed_client_says_so(address, rows):
     with sdk.Client(address) as client:
         pass
@@ -287,6 +308,10 @@ def test_a_wrong_argument_is_named_before_any_service_starts(tmp_path, monkeypat
         (lambda client: run_plan("each.plan"), "give Path"),
         (lambda client: sdk.read_table(None), "`path` must be a path"),
         (lambda client: run_plan("result = 1", work=7), "`work` must be"),
+        (lambda client: run_plan("result = 1", work="a\0b"), "has a NUL character"),
+        (lambda client: sdk.read_folder("a\0b"), "has a NUL character"),
+        (lambda client: sdk.Client(home="a\0b"), "has a NUL character"),
+        (lambda client: client.get_excerpts("w", [("a.py", 1)]), r"each item \(text, a whole number, a"),
     ],
 )
 def test_a_wrong_argument_of_any_other_function_is_an_input_error_too(client, call, said):

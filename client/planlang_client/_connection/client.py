@@ -13,6 +13,7 @@ import grpc
 
 from planlang_client._connection import services, types, wire
 from planlang_client._connection.failures import error_of
+from planlang_client.arguments import given_path
 from planlang_client.errors import InputError, StateError, UnavailableError
 from planlang_client.files.folder import Work
 from planlang_client.files.table import Table
@@ -72,9 +73,9 @@ class Client:
             if isinstance(address, str) and address.endswith(".toml"):
                 raise InputError("BAD_ARGUMENT", "Client(): a configuration is given as `config=`")
             try:
-                tls = tls_for(address, Path(ca_file) if ca_file else None)
+                tls = tls_for(address, given_path(ca_file) if ca_file else None)
                 if token is None:
-                    token = access.token_to_show(Path(token_file) if token_file else None)
+                    token = access.token_to_show(given_path(token_file) if token_file else None)
                 else:
                     token = access.checked_token(token.strip(), "token")
             except access.BadAccess as error:
@@ -83,7 +84,7 @@ class Client:
             raise InputError("BAD_ACCESS", "a token or a CA file is for a server: give its address too")
         else:
             private = services.interpreter(
-                config=Path(config) if config else None, home=Path(home) if home else None
+                config=given_path(config) if config else None, home=given_path(home) if home else None
             )
             service = self._private = self._resources.enter_context(private)
             address, self.home = service.address, service.log.parent

@@ -12,6 +12,7 @@ from pathlib import Path, PurePosixPath
 
 from planlang.work import Original
 from planlang.work.tokens import size_of
+from planlang_client.arguments import given_path
 from planlang_client.errors import InputError
 from planlang_client.files import skipping
 from planlang_client.files.ignore import IgnoreRules
@@ -49,7 +50,7 @@ def read_folder(path: str | os.PathLike[str], *, runnable: bool = False) -> Work
 
     With `runnable`, the empty, binary and generated files come too: for running code, never for a model.
     """
-    return read_each(Path(path), partial(read_source, runnable=runnable), runnable=runnable)
+    return read_each(given_path(path), partial(read_source, runnable=runnable), runnable=runnable)
 
 
 def read_each(

@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
+from planlang_client.arguments import given_path
 from planlang_client.errors import InputError
 from planlang_client.files.delimited import read_delimited
 from planlang_client.files.grid import BadLine, Grid
@@ -49,7 +50,7 @@ def is_table(path: Path) -> bool:
 @explained
 def read_table(path: str | os.PathLike[str]) -> Table:
     """A .csv, .tsv, .jsonl or .xlsx file. Only in JSON Lines are cells anything but text."""
-    grid = read_grid(Path(path))
+    grid = read_grid(given_path(path))
     return Table(grid.columns, grid.rows, grid.skipped)
 
 

@@ -4,10 +4,10 @@ import functools
 import os
 import re
 from collections.abc import Callable, Collection
-from pathlib import Path
 from typing import Any, Literal, ParamSpec, Protocol, TypeVar, overload
 
 from planlang_client._connection.types import DryRun
+from planlang_client.arguments import given_path
 from planlang_client.errors import InputError, PlanlangError, reporting_lack_of_memory
 from planlang_client.files.outputs import check_outputs
 from planlang_client.signatures import annotations, check_call, choices
@@ -56,7 +56,7 @@ def _checked(name: str, value: Any, hint: Any) -> Any:
         raise InputError("BAD_ARGUMENT", f"`{name}` must be the path of a file, not its text")
     if not is_path and text.encode(errors="ignore").decode() != text:
         raise InputError("BAD_ARGUMENT", f"`{name}` is not valid Unicode")
-    return Path(text) if is_path else value
+    return given_path(text) if is_path else value
 
 
 def _in_python_terms(message: str, arguments: Collection[str]) -> str:

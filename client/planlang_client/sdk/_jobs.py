@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import Annotated, Any, Literal, Unpack
 
 from planlang_client._connection import services
+from planlang_client.arguments import given_path
 from planlang_client.files.folder import Work
 from planlang_client.files.table import Table, table_of
 from planlang_client.jobs.audit.job import audit_job
@@ -43,7 +44,7 @@ def audit(
 ) -> Audit:
     """Finds bugs in a folder of source code, or in one file. Without `plan`, the lead writes one."""
     job = audit_job(
-        Path(path),
+        given_path(path),
         plan="builtin" if plan == "builtin" else _path(plan),
         args=args,
         replan=replan,
@@ -110,9 +111,14 @@ def review(
     **options: Unpack[RunOptions],
 ) -> Review:
     """Holds every document in a folder against every check. `checklist` is a file, or a list of checks."""
-    checks = Path(checklist) if isinstance(checklist, str | os.PathLike) else checklist
+    checks = given_path(checklist) if isinstance(checklist, str | os.PathLike) else checklist
     job = review_job(
-        Path(path), checklist=checks, out=_path(out), plan=_path(plan), args=args, limit=upload_limit(options)
+        given_path(path),
+        checklist=checks,
+        out=_path(out),
+        plan=_path(plan),
+        args=args,
+        limit=upload_limit(options),
     )
     return run_job(job, options)
 
@@ -130,7 +136,7 @@ def repair(
 ) -> Repair:
     """Fixes broken tests on a copy of a project, and gives a patch. To run `test` it needs `allow_exec`."""
     job = repair_job(
-        Path(path),
+        given_path(path),
         test=test,
         allow_exec=allow_exec,
         allow_unconfined=allow_unconfined,
@@ -165,10 +171,10 @@ def do(
 
 
 def _path(given: PathLike | None) -> Path | None:
-    return None if given is None else Path(given)
+    return None if given is None else given_path(given)
 
 
 def _table(given: PathLike | Rows | Table) -> Path | Table:
     if isinstance(given, str | os.PathLike):
-        return Path(given)
+        return given_path(given)
     return given if isinstance(given, Table) else table_of(given)

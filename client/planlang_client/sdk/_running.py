@@ -6,12 +6,12 @@ import threading
 import warnings
 from collections.abc import Iterator
 from decimal import Decimal
-from pathlib import Path
 from typing import Annotated, TypedDict, cast
 
 from planlang_client._connection import services
 from planlang_client._connection.client import Client
 from planlang_client._connection.types import DryRun, Quote, Run
+from planlang_client.arguments import given_path
 from planlang_client.errors import InputError, PlanlangError, StateError, UnavailableError
 from planlang_client.files.upload_limit import UploadLimit
 from planlang_client.reports.diagnostics import diagnostic_lines
@@ -102,7 +102,7 @@ def upload_limit(options: RunOptions) -> UploadLimit:
         if client := options.get("client"):
             return client.describe().settings.max_upload_mb
         config = options.get("config")
-        return services.read_config(Path(config) if config else None).max_upload_mb
+        return services.read_config(given_path(config) if config else None).max_upload_mb
 
     return UploadLimit(ask)
 
@@ -132,7 +132,7 @@ def _connected(options: RunOptions) -> Iterator[Client]:
         submitting.check_model_is_served(client, "the client's services")
         yield client
     else:
-        submitting.check_model_is_configured(Path(config) if config else None)
+        submitting.check_model_is_configured(given_path(config) if config else None)
         with Client(config=config, home=home) as client:
             yield client
 

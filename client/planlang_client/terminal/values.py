@@ -6,7 +6,7 @@ from decimal import Decimal, InvalidOperation
 from pathlib import Path
 from typing import Any
 
-from planlang_client.arguments import json_or_text
+from planlang_client.arguments import given_path, json_or_text
 
 _LARGEST_AMOUNT = 10**12
 _LARGEST_COUNT = 2**31 - 1
@@ -57,7 +57,7 @@ def path(text: str) -> Path:
     # `Path("")` is the current folder, which an unset shell variable must not send to a model.
     if not text:
         raise ArgumentTypeError("the path is empty")
-    return Path(text)
+    return given_path(text)
 
 
 def plan_argument(text: str) -> tuple[str, Any]:

@@ -5,12 +5,12 @@ import re
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
-from pathlib import Path
 from typing import Any, Literal
 
 from planlang.cost import Cost
 from planlang_client._connection import services, wire
 from planlang_client._connection.types import Diagnostic, Order, Result, Worker
+from planlang_client.arguments import given_path
 from planlang_client.errors import InputError, PlanlangError
 from planlang_client.files.folder import Work
 from planlang_client.files.table import Table, table_of
@@ -74,7 +74,7 @@ def run_plan(
         raise InputError(
             "BAD_ARGUMENT", f"run_plan(): a string is a plan's text. For a file, give Path({plan!r})"
         )
-    name, source = ("plan", plan) if isinstance(plan, str) else (os.fspath(plan), read_text(Path(plan)))
+    name, source = ("plan", plan) if isinstance(plan, str) else (os.fspath(plan), read_text(given_path(plan)))
     order = Order(
         plan=source,
         args=args or {},
@@ -82,7 +82,7 @@ def run_plan(
         allow_exec=allow_exec,
         test_command=test_command,
     )
-    settings = services.settings_of(services.read_config(Path(config or os.devnull), _ENVIRONMENT))
+    settings = services.settings_of(services.read_config(given_path(config or os.devnull), _ENVIRONMENT))
     material = None if work is None else wire.work_message(_work(work, runnable=allow_exec))
     script = Script({} if answers is None else answers)
     try:
@@ -112,7 +112,7 @@ def _work(work: Material, runnable: bool) -> Work | Table:
     if isinstance(work, Work | Table):
         return work
     if isinstance(work, str | os.PathLike):
-        return read_work(Path(work), runnable=runnable)
+        return read_work(given_path(work), runnable=runnable)
     if isinstance(work, Mapping):
         return Work(work)
     return table_of(work)
