@@ -173,6 +173,7 @@ def test_a_planner_sees_its_own_runs_only(holder):
         ann.submit(asking("changed"), idempotency_key="key")
 
 
+@pytest.mark.slow
 def test_splitting_a_job_does_not_get_past_the_policy(holder, server):
     planner, boss = holder("splitter"), holder("boss")
     first = planner.wait(planner.submit(asking("first part", 3)).id)
@@ -197,6 +198,7 @@ def test_runs_at_once_share_the_amount_too(holder, server, release):
     assert len(server.endpoint.requests) == 3
 
 
+@pytest.mark.slow
 def test_the_lead_is_paid_from_the_amount_and_its_plan_is_kept_for_that_planner(holder, server):
     planner, boss = holder("led"), holder("boss")
     server.endpoint.answer = lambda request: '```python\nresult = agent("led")\n```'
@@ -236,6 +238,7 @@ def test_what_is_too_large_is_refused(holder):
         assert refusal.value.reason == "TOO_LARGE"
 
 
+@pytest.mark.slow
 def test_only_so_many_runs_are_open_at_once(holder, release):
     boss = holder("boss")
     ids = [boss.submit(asking("crowd"), idempotency_key=f"crowd {n}").id for n in range(3)]

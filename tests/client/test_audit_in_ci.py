@@ -30,6 +30,7 @@ def repo(tmp_path):
     return Repo(tmp_path / "repo", {"a.py": f"# {tmp_path.name}\n", "b.py": "b = 1\n"})
 
 
+@pytest.mark.slow
 def test_only_changed_files_are_sent_and_never_the_audits_own_reports(cli, model, repo):
     model.answer = finds_a_bug_in_each_file
     repo.git("switch", "-c", "change")

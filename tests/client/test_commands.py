@@ -87,6 +87,7 @@ def test_a_rejected_plan_is_not_detached(cli, model, tmp_path):
     assert "p.plan:1:1: error[" in done.err
 
 
+@pytest.mark.slow
 def test_a_failed_worker_is_named_shown_first_and_retried(cli, model, fan_out):
     model.answer = lambda request: error(400, "bad \x1b[2J") if request.last.strip().endswith(" 2") else "ok"
     partial = cli("run", fan_out(3), "--budget", 9, "--json")
@@ -154,6 +155,7 @@ def test_another_command_cancels_a_run(cli, address, model, fan_out):
     )
 
 
+@pytest.mark.slow
 def test_only_the_owner_cancels_on_a_signal(cli, address, model, fan_out):
     release = threading.Event()
     model.answer = lambda request: release.wait(30) and "ok"
@@ -179,6 +181,7 @@ def test_only_the_owner_cancels_on_a_signal(cli, address, model, fan_out):
     assert (cli("resume", run_id).code, len(model.requests)) == (0, 12)
 
 
+@pytest.mark.slow
 def test_a_terminal_is_asked_to_approve_and_to_raise(cli, model, fan_out):
     screen, terminal = pty.openpty()
     # `login_tty` makes it the controlling terminal, as a shell would.

@@ -1,3 +1,5 @@
+import pytest
+
 from planlang_client.cli.commands import doctor
 from planlang_interpreter.exec import confinement
 from planlang_interpreter.exec.launcher.orders import UNCONFINED
@@ -9,6 +11,7 @@ def statuses(outcome):
     return [(record["subject"], record["status"]) for record in outcome.records]
 
 
+@pytest.mark.slow
 def test_each_distinct_model_is_tried_once_and_a_faulty_one_says_why(tmp_path, endpoint):
     endpoint.answer = lambda r: (
         {"sum": 42} if r.body["model"] == "test-model" else error(404, "no such model")

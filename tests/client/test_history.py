@@ -1,9 +1,12 @@
+import pytest
+
 from planlang_client.sdk import Client, Order, Work
 from tests.support.endpoint import tool_calls
 
 PLAN = 'agent("Look.", tools=["ls"], phase="Look")\nresult = agent("Sum up.", model="fast", phase="Write")'
 
 
+@pytest.mark.slow
 def test_a_limit_is_suggested_after_five_comparable_runs(cli, address, model):
     def run(replicate, turns, plan=PLAN):
         model.answer = lambda request: (

@@ -119,6 +119,7 @@ def test_the_timeline_is_drawn_in_both_colour_schemes(audit, tab, show):
     assert len(seen) == 4
 
 
+@pytest.mark.slow
 def test_ten_thousand_workers_make_a_small_document_in_which_each_can_be_read(client, audit, tab, show):
     """`tests.benchmarks.page` times a real run of that size."""
     first, thread = next(client.watch(audit.id)), next(client.list_threads(audit.id))

@@ -94,6 +94,7 @@ def test_a_value_that_a_data_frame_calls_missing_is_not_sent(client, model, rows
     assert done.statuses == {"ok": 4, "empty": 2} and len(simulated.items_shown(model.requests[0])) == 4
 
 
+@pytest.mark.slow_after(1)
 @pytest.mark.parametrize("suffix", ["jsonl", "xlsx", "csv"])
 def test_a_value_that_json_lacks_is_written_as_text(client, rows, suffix):
     given = [{**rows[0], "odd": float("inf")}, {**rows[1], "odd": {(1, 2): 3}}]
@@ -101,6 +102,7 @@ def test_a_value_that_json_lacks_is_written_as_text(client, rows, suffix):
     assert [row[2] for row in sdk.read_table(f"o.{suffix}").rows] == ["Infinity", "{(1, 2): 3}"]
 
 
+@pytest.mark.slow
 def test_a_tilde_is_the_home_folder_unless_a_folder_has_that_name(tmp_path, endpoint, monkeypatch):
     endpoint.answer = by_first_letter
     files = {"me/t.csv": "text\napple\n", "me/c.toml": priced_config(endpoint.url), "here/keep": ""}
@@ -344,6 +346,7 @@ def test_a_notebook_gets_one_bar_that_is_redrawn(client, rows, monkeypatch):
     assert "\x1b" not in stream.getvalue() and any("for 4 workers" in line for line in seen)
 
 
+@pytest.mark.slow
 def test_a_terminal_gets_the_bars_of_all_jobs_together(address, model, rows):
     release = threading.Event()
     model.answer = lambda request: release.wait(30) and by_first_letter(request)

@@ -70,7 +70,8 @@ def times_asked(endpoint, word):
     return sum(word in request.last for request in endpoint.requests)
 
 
-@pytest.mark.parametrize("victim", ["kernel", pytest.param("interpreter", marks=pytest.mark.slow)])
+@pytest.mark.slow
+@pytest.mark.parametrize("victim", ["kernel", "interpreter"])
 def test_a_watched_run_outlives_a_child(cli, endpoint, release, tmp_path, victim):
     home = tmp_path / "home"
     with (
@@ -97,6 +98,7 @@ def test_a_watched_run_outlives_a_child(cli, endpoint, release, tmp_path, victim
     assert f"Restarting: the {victim} has stopped" in stopped.err
 
 
+@pytest.mark.slow
 def test_a_run_that_keeps_being_killed_is_given_up(cli, endpoint, release):
     with serve(cli) as (process, address), Client(address) as client:
         socket = Path(address.removeprefix("unix:"))

@@ -26,6 +26,7 @@ def release(endpoint):
     event.set()
 
 
+@pytest.mark.slow
 def test_a_detached_run_outlives_its_command(cli, endpoint, release):
     detached = cli("run", "p.plan", "--budget", 9, "--detach")
     assert detached.code == 0
@@ -35,6 +36,7 @@ def test_a_detached_run_outlives_its_command(cli, endpoint, release):
     assert (watched.code, watched.out) == (0, "ok\n")
 
 
+@pytest.mark.slow
 def test_an_interpreter_that_dies_gets_one_message(cli, endpoint, release):
     command = cli.start("run", "p.plan", "--budget", 9, "--json")
     endpoint.wait_for_requests(1)

@@ -46,6 +46,7 @@ def fixed_text(package, name, *blanks):
     return prompt(f"planlang_interpreter.words.{package}", name, **dict.fromkeys(blanks, ""))
 
 
+@pytest.mark.slow_after(4)
 @pytest.mark.parametrize("call", sorted(ALLOWED))
 def test_a_words_prompt_fits_its_frame(harness, call):
     assert sent(harness, call) <= ALLOWED[call]

@@ -84,6 +84,7 @@ def assert_refused(harness, run, reason):
     assert (run.status, run.stop_reason, harness.requests()) == ("refused", reason, [])
 
 
+@pytest.mark.slow
 def test_a_sample_gives_the_figures_of_each_phase_though_the_ceiling_is_far_above_the_budget(harness):
     plan = (
         FAN_OUT

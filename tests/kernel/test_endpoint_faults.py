@@ -41,6 +41,7 @@ def test_trouble_at_call_10_of_500_stops_the_sending_and_can_be_resumed(start, e
     assert (len(endpoint.requests), kernel.run(run.id).usage.spent) == (13, "2.4")
 
 
+@pytest.mark.slow
 def test_a_call_that_trickles_for_ever_ends_at_its_deadline_and_the_others_go_on(start, endpoint):
     def trickle():
         while True:

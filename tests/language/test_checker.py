@@ -62,6 +62,7 @@ def check_bounds(text):
         assert (found.min, found.max) == expected, f"line {line}"
 
 
+@pytest.mark.slow_after(10)
 @pytest.mark.parametrize("path", plans_in(SAMPLES / "valid"), ids=lambda path: path.stem)
 def test_a_sound_sample_has_no_diagnostic_and_a_ceiling(path):
     text = read(path)
