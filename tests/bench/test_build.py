@@ -118,10 +118,12 @@ def test_bad_places_are_refused(tmp_path, source, out, said):
 
 def test_a_recipes_wheel_must_have_its_hash(tmp_path, monkeypatch):
     name = "sums-1-py3-none-any.whl"
-    index = write_files(tmp_path / "index", {"sums/index.html": f'<a href="../{name}#sha256=0">it</a>'})
+    index = write_files(tmp_path / "index", {"sums/index.html": f'<a href="../{name}">it</a>'})
     with zipfile.ZipFile(index / name, "w") as wheel:
         wheel.writestr("sums/a.py", module(1))
         wheel.writestr("sums/tests/a.py", "")
+        wheel.writestr("sums-1.dist-info/METADATA", "Metadata-Version: 2.1\nName: sums\nVersion: 1\n")
+        wheel.writestr("sums-1.dist-info/WHEEL", "Wheel-Version: 1.0\n")
     monkeypatch.setenv("PIP_INDEX_URL", index.as_uri())
     monkeypatch.setenv("PIP_CONFIG_FILE", "/dev/null")
     monkeypatch.delenv("PIP_EXTRA_INDEX_URL", raising=False)
