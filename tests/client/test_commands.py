@@ -225,8 +225,6 @@ def test_the_ledger_is_exported_whole_or_not_at_all(cli, address, model, fan_out
 def test_run_warns_of_an_argument_that_its_plan_would_ignore_or_misread(cli):
     write_files(cli.folder, {"p.plan": 'result = args.get("most", 1)'})
     typo, text = cli("run", "p.plan", "--arg=mots=2"), cli("run", "p.plan", "--arg=most=many")
-    assert (typo.code, typo.out) == (
-        0,
-        "1\n",
-    ) and "warning: the plan has no parameter named 'mots'" in typo.err
+    assert (typo.code, typo.out) == (0, "1\n")
+    assert "warning: the plan has no parameter named 'mots'" in typo.err
     assert "warning: --arg most must be a whole number" in text.err

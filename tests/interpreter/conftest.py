@@ -1,5 +1,6 @@
 """One kernel and one interpreter serve all these tests. Each test has a replicate of its own."""
 
+import contextlib
 import itertools
 from dataclasses import dataclass
 from decimal import Decimal
@@ -64,13 +65,19 @@ class Harness:
         return [request for request in self.endpoint.requests if kind in (None, model.kind_of(request))]
 
 
-@pytest.fixture(scope="session")
-def services(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("services")
+@contextlib.contextmanager
+def private_services(folder, config):
+    """A client of its own, and the endpoint whose `{url}` is in `config`."""
     with Endpoint() as endpoint:
-        (folder / "planlang.toml").write_text(CONFIG.format(url=endpoint.url))
+        (folder / "planlang.toml").write_text(config.format(url=endpoint.url))
         with Client(config=folder / "planlang.toml", home=folder / "home") as client:
             yield client, endpoint
+
+
+@pytest.fixture(scope="session")
+def services(tmp_path_factory):
+    with private_services(tmp_path_factory.mktemp("services"), CONFIG) as (client, endpoint):
+        yield client, endpoint
 
 
 @pytest.fixture

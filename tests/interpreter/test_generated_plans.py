@@ -6,10 +6,9 @@ from collections import Counter, defaultdict
 
 import pytest
 
-from planlang_client.sdk import Client
-from tests.interpreter.conftest import Harness
+from tests.interpreter.conftest import Harness, private_services
 from tests.support import model
-from tests.support.endpoint import Endpoint, completion, error, tool_calls
+from tests.support.endpoint import completion, error, tool_calls
 from tests.support.extreme_models import Extreme, extremes
 from tests.support.generated import BUDGET, FILES, breaches, generated
 from tests.support.oracle import Oracle, without_sources
@@ -130,11 +129,8 @@ def final_answer(extreme, request):
 
 @pytest.fixture(scope="module")
 def by_token(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("by-token")
-    with Endpoint() as endpoint:
-        (folder / "planlang.toml").write_text(BY_TOKEN.format(url=endpoint.url))
-        with Client(config=folder / "planlang.toml", home=folder / "home") as client:
-            yield Harness(client, endpoint)
+    with private_services(tmp_path_factory.mktemp("by-token"), BY_TOKEN) as (client, endpoint):
+        yield Harness(client, endpoint)
 
 
 @pytest.mark.parametrize("count", [1, pytest.param(45, marks=LONG)])

@@ -5,10 +5,8 @@ from importlib import resources
 
 import pytest
 
-from planlang_client.sdk import Client
 from planlang_interpreter.sandbox.tasks import MAX_OPEN_STEPS
-from tests.interpreter.conftest import Harness
-from tests.support.endpoint import Endpoint
+from tests.interpreter.conftest import Harness, private_services
 
 CONFIG = """
 unit = "credits"
@@ -40,11 +38,8 @@ PLAIN = FAN_OUT + "result = said"
 
 @pytest.fixture(scope="module")
 def services(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("sampled")
-    with Endpoint() as endpoint:
-        (folder / "planlang.toml").write_text(CONFIG.format(url=endpoint.url))
-        with Client(config=folder / "planlang.toml", home=folder / "home") as client:
-            yield client, endpoint
+    with private_services(tmp_path_factory.mktemp("sampled"), CONFIG) as (client, endpoint):
+        yield client, endpoint
 
 
 @pytest.fixture
